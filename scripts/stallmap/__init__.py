@@ -1,0 +1,1 @@
+"""Reports and comparisons of the runs that the stallmap command writes."""

@@ -1,0 +1,1 @@
+"""Figures, tables and pages, shared by the report and the comparison."""

@@ -1,0 +1,124 @@
+"""The shared plot style, and saving a figure in every format."""
+
+import textwrap
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import matplotlib as mpl
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.text import Text
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+
+from stallmap.output.numbers import format_bytes, format_number
+from stallmap.output.text import printable
+
+# Okabe and Ito's colour-blind-safe palette, ordered so that neighbours differ in lightness.
+# Markers, dashes and hatches repeat the distinction for greyscale.
+COLOURS = ("#0072B2", "#E69F00", "#000000", "#56B4E9", "#D55E00", "#009E73", "#CC79A7", "#777777")
+_MARKERS = "os^DvPX<>"
+_DASHES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)))
+_HATCHES = ("", "////", "", "....", "\\\\\\\\", "xxxx", "----", "||||", "++")
+MUTED = "#555555"
+
+_STYLE: dict[Any, Any] = {
+    "font.size": 9,
+    "text.parse_math": False,  # A $ from a run stays a $.
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "axes.titlesize": 9.5,
+    "grid.color": "#e6e6e6",
+    "legend.frameon": False,
+    "legend.fontsize": 8.5,
+    "lines.linewidth": 1.4,
+    "lines.markersize": 4,
+    "hatch.linewidth": 0.6,
+    "pdf.fonttype": 42,
+    "svg.hashsalt": "stallmap",
+}
+
+
+@dataclass(frozen=True)
+class SavedFigure:
+    name: str
+    title: str
+    caption: str
+    svg: bytes
+
+
+def new_figure(width: float, height: float) -> Figure:
+    """An empty figure in the shared style, in inches. save_figure adds title and caption."""
+    mpl.rcParams.update(_STYLE)
+    return Figure(figsize=(width, height), layout="constrained")
+
+
+def line_style(series: int) -> dict[str, Any]:
+    return {
+        "color": COLOURS[series % len(COLOURS)],
+        "marker": _MARKERS[series % len(_MARKERS)],
+        "linestyle": _DASHES[series % len(_DASHES)],
+    }
+
+
+def bar_style(series: int) -> dict[str, Any]:
+    return {
+        "color": COLOURS[series % len(COLOURS)],
+        "hatch": _HATCHES[series % len(_HATCHES)],
+        "edgecolor": "white",
+        "linewidth": 0,
+    }
+
+
+def label_ticks(axis: Axis, unit: str) -> None:
+    """Plain tick labels, which a logarithmic axis needs. Call it once the data is drawn."""
+    spell = format_bytes if unit == "bytes" else format_number
+    axis.set_major_formatter(FuncFormatter(lambda value, _: spell(value)))
+    axis.set_minor_formatter(NullFormatter())
+    if axis.get_scale() == "log":
+        low, high = sorted(axis.get_view_interval())
+        if unit == "bytes":
+            axis.set_major_locator(LogLocator(base=2, numticks=6))
+        elif high < 3 * low:
+            axis.set_major_locator(LogLocator(subs=(1, 1.5, 2, 3, 4, 5, 6, 8)))
+        elif high < 100 * low:
+            axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+
+
+def save_figure(figure: Figure, folder: Path, name: str, title: str, caption: str) -> SavedFigure:
+    """Writes figures/NAME.svg, .pdf and .png, with the title above and the caption below."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # A box is drawn in its place.
+        for text in figure.findobj(Text):
+            text.set_text("\n".join(map(printable, text.get_text().split("\n"))))
+        _frame(figure, title, caption)
+        (folder / "figures").mkdir(exist_ok=True)
+        stem = folder / "figures" / name
+        figure.savefig(f"{stem}.svg", metadata={"Date": None, "Creator": None})
+        figure.savefig(f"{stem}.pdf", metadata={"CreationDate": None})
+        figure.savefig(f"{stem}.png", dpi=170)
+    return SavedFigure(name, title, caption, Path(f"{stem}.svg").read_bytes())
+
+
+def _frame(figure: Figure, title: str, caption: str) -> None:
+    """Lays the figure out once for all formats, and grows it by a title and a caption."""
+    figure.draw_without_rendering()
+    figure.set_layout_engine("none")
+    width, height = figure.get_size_inches()
+    title_lines = textwrap.wrap(printable(title), int(width * 10))
+    caption_lines = textwrap.wrap(printable(caption), int(width * 16))
+    above, below = 0.2 * len(title_lines) + 0.15, 0.14 * len(caption_lines) + 0.15
+    total = height + above + below
+    figure.set_size_inches(width, total)
+    for axes in figure.axes:
+        box = axes.get_position(original=True)
+        bottom = (box.y0 * height + below) / total
+        axes.set_position((box.x0, bottom, box.width, box.height * height / total))
+    for legend in figure.legends:
+        legend.set_bbox_to_anchor((0, below / total, 1, height / total))
+    left = 0.1 / width
+    figure.text(left, 1 - 0.1 / total, "\n".join(title_lines), va="top", size=11, weight="bold")
+    figure.text(left, 0.08 / total, "\n".join(caption_lines), va="bottom", size=8, color=MUTED)

@@ -1,0 +1,20 @@
+"""Finding, loading and summarizing runs. docs/result-format.md describes the files."""
+
+from stallmap.runs.errors import InputError
+from stallmap.runs.manifest import Column, Family, Manifest, Plot, load_manifest, version_key
+from stallmap.runs.run import Run, find_runs, load_run
+from stallmap.runs.summary import summarize
+
+__all__ = [
+    "Column",
+    "Family",
+    "InputError",
+    "Manifest",
+    "Plot",
+    "Run",
+    "find_runs",
+    "load_manifest",
+    "load_run",
+    "summarize",
+    "version_key",
+]

@@ -1,0 +1,188 @@
+"""A run's manifest.json, checked and typed."""
+
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from stallmap.runs.errors import InputError
+
+FORMAT = 1
+KINDS = ("axis", "verdict", "count", "timing", "note")
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    kind: str
+    description: str = ""
+    unit: str = ""
+    better: str | None = None
+    judged: bool = False
+    bounded_by: str | None = None
+    max_column: str | None = None
+
+    @property
+    def numeric(self) -> bool:
+        return self.kind in ("count", "timing") or (self.kind == "axis" and bool(self.unit))
+
+
+@dataclass(frozen=True)
+class Plot:
+    name: str
+    title: str
+    x: str
+    y: tuple[str, ...]
+    panel: str
+    where: dict[str, list[str]]
+    log_y: bool
+
+
+@dataclass(frozen=True)
+class Family:
+    name: str
+    question: str
+    planned_rows: int
+    rows: int
+    columns: dict[str, Column]
+    plots: tuple[Plot, ...]
+
+    def of_kind(self, *kinds: str) -> list[Column]:
+        return [column for column in self.columns.values() if column.kind in kinds]
+
+    @property
+    def axes(self) -> list[str]:
+        return [column.name for column in self.of_kind("axis")]
+
+
+@dataclass(frozen=True)
+class Manifest:
+    gpu: str
+    driver: str
+    host: str
+    started: str
+    finished: bool
+    quick: bool
+    families: dict[str, Family]
+    document: dict[str, Any]
+
+    def fact(self, path: str) -> Any:
+        """The value at a dotted path such as "pcie.width", or None."""
+        value: Any = self.document
+        for key in path.split("."):
+            value = value.get(key) if isinstance(value, dict) else None
+        return value
+
+    @property
+    def caption(self) -> str:
+        """GPU and driver, and whatever else a reader of a lone figure must know."""
+        parts = [self.gpu, f"driver {self.driver}"]
+        if variant := self.fact("variant.name"):
+            parts.append(f"variant {variant}")
+        if self.quick:
+            parts.append("quick run")
+        if not self.finished:
+            parts.append("unfinished run")
+        return ", ".join(parts)
+
+
+def version_key(version: str) -> tuple[int, ...]:
+    """Sorts 580.95.05 before 580.178.04."""
+    return tuple(int(part) for part in re.findall(r"[0-9]{1,9}", version))
+
+
+def load_manifest(run: Path) -> Manifest:
+    path = run / "manifest.json"
+    if not path.is_file():
+        raise InputError(f"{path}: missing; a run's CSV files cannot be read without it")
+    try:
+        return _manifest(json.loads(path.read_bytes()))
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path}: line {error.lineno}: truncated or not JSON") from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def _get(owner: Any, key: str, kind: type, *default: Any) -> Any:
+    """owner[key] if it has the type; a key with a default may be absent or null."""
+    value = owner.get(key) if isinstance(owner, dict) else None
+    if value is None and default:
+        return default[0]
+    if type(value) is not kind:
+        raise ValueError(f'"{key}" is missing or not of type {kind.__name__}')
+    return value
+
+
+def _manifest(document: Any) -> Manifest:
+    if (found := _get(document, "format", int)) != FORMAT:
+        advice = "; update stallmap" if found > FORMAT else ""
+        raise ValueError(f"has format {found}, and this version reads format {FORMAT}{advice}")
+    return Manifest(
+        gpu=_get(document.get("gpu"), "name", str, "unknown GPU"),
+        driver=_get(document.get("driver"), "user_mode", str, "unknown"),
+        host=_get(document, "host", str, "unknown host"),
+        started=_get(document, "started", str),
+        finished=_get(document, "finished", bool),
+        quick=_get(document, "quick", bool),
+        families={
+            name: _family(name, entry) for name, entry in _get(document, "families", dict).items()
+        },
+        document=document,
+    )
+
+
+def _family(name: str, entry: Any) -> Family:
+    if not re.fullmatch(r"\w[\w-]*", name):
+        raise ValueError(f"{name!r} is not a family name")
+    columns = [_column(item) for item in _get(entry, "columns", list)]
+    family = Family(
+        name=name,
+        question=_get(entry, "question", str, ""),
+        planned_rows=_get(entry, "planned_rows", int),
+        rows=_get(entry, "rows", int),
+        columns={column.name: column for column in columns},
+        plots=tuple(_plot(item) for item in _get(entry, "plots", list, [])),
+    )
+    _check_references(family)
+    return family
+
+
+def _column(item: Any) -> Column:
+    if (kind := _get(item, "kind", str)) not in KINDS:
+        raise ValueError(f"column kind {kind!r} is not one of {', '.join(KINDS)}")
+    return Column(
+        name=_get(item, "name", str),
+        kind=kind,
+        description=_get(item, "description", str, ""),
+        unit=_get(item, "unit", str, ""),
+        better=_get(item, "better", str, None),
+        judged=_get(item, "judged", bool, False),
+        bounded_by=_get(item, "bounded_by", str, None),
+        max_column=_get(item, "max_column", str, None),
+    )
+
+
+def _plot(item: Any) -> Plot:
+    where = _get(item, "where", dict, {})
+    return Plot(
+        name=_get(item, "name", str),
+        title=_get(item, "title", str),
+        x=_get(item, "x", str),
+        y=tuple(str(name) for name in _get(item, "y", list)),
+        panel=_get(item, "panel", str, ""),
+        where={axis: [str(value) for value in _get(where, axis, list)] for axis in where},
+        log_y=_get(item, "log_y", bool, False),
+    )
+
+
+def _check_references(family: Family) -> None:
+    references: list[tuple[str | None, tuple[str, ...]]] = []
+    for column in family.columns.values():
+        references += [(column.bounded_by, ("verdict",)), (column.max_column, ("count",))]
+    for plot in family.plots:
+        references += [(axis, ("axis",)) for axis in (plot.x, plot.panel or None, *plot.where)]
+        references += [(name, ("count", "timing")) for name in plot.y or ("",)]
+    for name, kinds in references:
+        if name is not None and name not in [column.name for column in family.of_kind(*kinds)]:
+            raise ValueError(f"family {family.name} has no {' or '.join(kinds)} column {name!r}")

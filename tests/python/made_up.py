@@ -1,0 +1,214 @@
+"""Made-up runs in the format of docs/result-format.md. No figure here was measured.
+
+`write_run(folder, [blocking(), transfer()], driver="595.1")` writes one. A family's `rows` are
+plain dicts, which a test may edit first.
+"""
+
+import csv
+import itertools
+import json
+import random
+from dataclasses import dataclass, field
+
+MEMORY = ("pageable", "pinned", "registered", "managed", "device")
+STREAMS = ("legacy", "per-thread", "blocking", "nonblocking")
+WAITS = ("waits_own", "waits_legacy", "waits_blocking", "waits_nonblocking")
+
+
+@dataclass
+class MadeUpFamily:
+    name: str
+    columns: list
+    rows: list = field(default_factory=list)
+    plots: list = field(default_factory=list)
+
+    def add(self, axes, process=0, status="ok", reason="", **results):
+        name = "/".join([self.name, *(f"{k}:{v}" for k, v in axes.items() if v != "")])
+        fixed = {"case": name, "process": process, "status": status, "reason": reason}
+        self.rows.append(fixed | axes | results)
+
+
+def column(name, kind="axis", unit="", better=None, **more):
+    judged = kind in ("verdict", "count", "timing")
+    described = {"name": name, "description": f"About {name}", "kind": kind, "unit": unit}
+    return described | {"better": better, "judged": judged} | more
+
+
+def axis_columns(*names):
+    return [column(name, unit="bytes" if name == "bytes" else "") for name in names]
+
+
+def plot(name, x, y, panel="", where=None, log_y=False):
+    shape = {"x": x, "y": y, "panel": panel, "where": where or {}, "log_y": log_y}
+    return {"name": name, "title": f"Title of {name}"} | shape
+
+
+def sweep(**values):
+    return [dict(zip(values, one, strict=True)) for one in itertools.product(*values.values())]
+
+
+def waits(what, stream):
+    """The waits_* verdicts of a call that waits for "nothing", its "stream" or the "device"."""
+    own = (True, stream != "nonblocking", stream == "legacy", False)
+    pattern = {"nothing": (False,) * 4, "stream": own, "device": (True,) * 4}[what]
+    return dict(zip(WAITS, pattern, strict=True))
+
+
+def blocking(memory=MEMORY):
+    family = MadeUpFamily(
+        "blocking",
+        [
+            *axis_columns("call", "detail", "src", "dst", "bytes", "stream"),
+            *(column(name, "verdict", better="lower") for name in WAITS),
+            column("done_on_return", "verdict"),
+            column("documented", "note"),
+        ],
+    )
+    copies = {"src": memory, "dst": memory, "bytes": (1 << 10, 256 << 10, 16 << 20)}
+    for axes in [
+        *sweep(call=["cudaMemcpy"], **copies, stream=STREAMS[:2]),
+        *sweep(call=["cudaMemcpyAsync"], **copies, stream=STREAMS),
+    ]:
+        pair = (axes["src"], axes["dst"])
+        if pair == ("device", "device"):
+            what, documented = "nothing", "async"
+        elif axes["call"] == "cudaMemcpy" or not {"device", "managed"} & set(pair):
+            what, documented = "stream", "waits"
+        elif "pageable" in pair:
+            small_upload = axes["src"] == "pageable" and axes["bytes"] < 1 << 20
+            what, documented = "nothing" if small_upload else "stream", "may-wait"
+        else:
+            what, documented = "nothing", "async"
+        verdicts = waits(what, axes["stream"])
+        family.add(axes, **verdicts, done_on_return=what != "nothing", documented=documented)
+    for axes in sweep(call=["cudaFree"], dst=["device"], bytes=[1 << 20], stream=STREAMS[:2]):
+        family.add(axes, **waits("device", axes["stream"]), documented="may-wait")
+    for axes in sweep(call=["cudaLaunchKernel"], stream=STREAMS):
+        family.add(axes, **waits("nothing", ""), done_on_return=False, documented="async")
+    return family
+
+
+def threshold(largest=2 << 20):
+    family = MadeUpFamily(
+        "threshold",
+        [
+            *axis_columns("call", "src", "dst", "stream"),
+            column("largest_async_bytes", "count", "bytes", "higher", bounded_by="limit_found"),
+            column("limit_found", "verdict", better="lower"),
+        ],
+    )
+    for axes in sweep(call=["cudaMemcpyAsync"], src=MEMORY[:2], dst=["device"], stream=STREAMS):
+        found = axes["src"] == "pageable"
+        family.add(axes, largest_async_bytes=largest if found else 256 << 20, limit_found=found)
+    return family
+
+
+def queue(capacity=1000):
+    bounds = {"bounded_by": "limit_found", "max_column": "capacity_max"}
+    family = MadeUpFamily(
+        "queue",
+        [
+            *axis_columns("call", "bytes", "stream", "queue_scale"),
+            column("capacity", "count", "calls", "higher", **bounds),
+            column("capacity_max", "count", "calls", "higher", judged=False),
+            column("limit_found", "verdict", better="lower"),
+        ],
+    )
+    rest = {"stream": STREAMS, "queue_scale": ["1x"]}
+    for axes in sweep(call=["cudaLaunchKernel"], bytes=[0, 4096], **rest):
+        fits = capacity // 2 if axes["bytes"] else capacity
+        family.add(axes, capacity=fits, capacity_max=fits, limit_found=True)
+    for axes in sweep(call=["cudaLaunchHostFunc"], **rest):
+        family.add(axes, capacity=20000, capacity_max=20000, limit_found=False)
+    return family
+
+
+def transfer(seed=0, processes=10, noise=0.02, slowdown=1.0, sizes=(4, 4096, 1 << 20, 256 << 20)):
+    """Each process's timings are off by a log-normal factor of deviation `noise`."""
+    family = MadeUpFamily(
+        "transfer",
+        [
+            *axis_columns("call", "src", "dst", "bytes", "stream"),
+            column("call_us_p50", "timing", "us", "lower"),
+            column("total_us_p50", "timing", "us", "lower"),
+            column("bandwidth_gbps", "timing", "GB/s", "higher", judged=False),
+        ],
+        plots=[
+            plot("bandwidth", "bytes", ["bandwidth_gbps"], where={"dst": ["device"]}),
+            plot("time", "bytes", ["call_us_p50", "total_us_p50"], panel="dst", log_y=True),
+        ],
+    )
+    luck = random.Random(seed)
+    for host, size, process in itertools.product(MEMORY[:2], sizes, range(processes)):
+        for src, dst in ((host, "device"), ("device", host)):
+            factor = slowdown * luck.lognormvariate(0, noise)
+            total = (8 + size / (50e3 if host == "pinned" else 8e3)) * factor
+            axes = {"call": "cudaMemcpyAsync", "src": src, "dst": dst, "bytes": size}
+            family.add(
+                axes | {"stream": "nonblocking"},
+                process,
+                call_us_p50=3 * factor if host == "pinned" else 0.9 * total,
+                total_us_p50=total,
+                bandwidth_gbps=size / total / 1e3,
+            )
+    return family
+
+
+def write_run(folder, families=None, gpu="Made-up GPU", driver="580.1.2", **overrides):
+    """Writes the families, by default one of each above. `overrides` replace manifest keys."""
+    if families is None:
+        families = [blocking(), threshold(), queue(), transfer()]
+    folder.mkdir(parents=True)
+    state = {"sm_mhz": 1000, "memory_mhz": 2000, "temperature_c": 40}
+    state |= {"throttling": [], "other_processes": 0}
+    manifest = {
+        "format": 1,
+        "stallmap_version": "0.0.0",
+        "finished": True,
+        "quick": False,
+        "started": "2026-01-31T12:00:00Z",
+        "ended": "2026-01-31T12:04:00Z",
+        "host": "made-up-host",
+        "variant": None,
+        "gpu": {"name": gpu, "uuid": "GPU-0", "index": 0, "compute_capability": "9.0"},
+        "driver": {"user_mode": driver, "kernel_mode": driver, "cuda": "13.0"},
+        "runtime": "13.0",
+        "pcie": {"generation": 5, "width": 16, "max_generation": 5, "max_width": 16},
+        "state_before": state,
+        "state_after": state,
+        "cpu": {"model": "Made-up CPU", "count": 16, "governor": None},
+        "numa": {"gpu_node": 0, "allowed_cpus": "0-15", "allowed_nodes": "0"},
+        "os": {"name": "Linux", "kernel": "6.1", "machine": "x86_64"},
+        "settings": {},
+        "requests": [],
+        "families": {family.name: _write_family(folder, family) for family in families},
+    }
+    (folder / "manifest.json").write_text(json.dumps(manifest | overrides, indent=1))
+    return folder
+
+
+def _write_family(folder, family):
+    axes = [entry["name"] for entry in family.columns if entry["kind"] == "axis"]
+    results = [entry["name"] for entry in family.columns if entry["kind"] != "axis"]
+    header = ["case", *axes, "process", "status", "reason", *results]
+    with open(folder / f"{family.name}.csv", "w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(header)
+        for row in family.rows:
+            hidden = () if row["status"] == "ok" else results
+            writer.writerow("" if name in hidden else _spell(row.get(name)) for name in header)
+    return {
+        "question": f"What about {family.name}?",
+        "planned_rows": len(family.rows),
+        "rows": len(family.rows),
+        "seconds": 1.0,
+        "worker_peak_bytes": 1 << 28,
+        "columns": family.columns,
+        "plots": family.plots,
+    }
+
+
+def _spell(value):
+    if isinstance(value, bool):
+        return str(value).lower()
+    return f"{value:.6f}" if isinstance(value, float) else value
