@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from stallmap.output.numbers import format_bytes, format_number
+from stallmap.output.numbers import format_bytes
 from stallmap.output.text import printable
 
 # Okabe and Ito's colour-blind-safe palette, ordered so that neighbours differ in lightness.
@@ -75,7 +75,7 @@ def bar_style(series: int) -> dict[str, Any]:
 
 def label_ticks(axis: Axis, unit: str) -> None:
     """Plain tick labels, which a logarithmic axis needs. Call it once the data is drawn."""
-    spell = format_bytes if unit == "bytes" else format_number
+    spell = format_bytes if unit == "bytes" else "{:,.12g}".format
     axis.set_major_formatter(FuncFormatter(lambda value, _: spell(value)))
     axis.set_minor_formatter(NullFormatter())
     if axis.get_scale() == "log":

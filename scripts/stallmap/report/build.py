@@ -1,0 +1,104 @@
+"""Building the whole report."""
+
+import os
+import signal
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor, Future, ProcessPoolExecutor
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+from stallmap.output.figures import SavedFigure
+from stallmap.output.folder import output_folder
+from stallmap.output.page import save_page
+from stallmap.output.tables import Table
+from stallmap.report.drawing import draw_lines
+from stallmap.report.drivers import drivers_chart, drivers_table, judged_timings
+from stallmap.report.matrix import Pooled, matrix_tables
+from stallmap.report.run_tables import runs_table
+from stallmap.report.sections import Files, gpu_section
+from stallmap.report.sources import (
+    Setup,
+    Source,
+    by_setup,
+    described_families,
+    featured_results,
+    having,
+    pooled_cases,
+)
+from stallmap.runs import Family, load_manifest
+
+_TEMPLATE = Path(__file__).parent / "templates" / "report.html"
+_MOST_WORKERS = 12  # Each costs memory, and there are only a few dozen figures a GPU.
+
+
+def build_report(runs: Sequence[Path], out: Path) -> Path:
+    """Writes the page, with its figures and tables, and returns its path."""
+    setups = by_setup([Source(run, load_manifest(run)) for run in runs])
+    sources = [source for group in setups.values() for source in group]
+    families = described_families(sources)
+    with output_folder(out, "report") as folder, _workers() as pool:
+        files = Files(folder, pool)
+        # Every file of every run is read, and so checked, before a figure is drawn.
+        pooled = _pool_runs(setups, families, pool) if len(sources) > 1 else {}
+        gpus, across_drivers = [], []
+        for gpu in dict.fromkeys(setup.gpu for setup in setups):
+            own = [source for source in sources if source.manifest.gpu == gpu]
+            featured = [featured_results(own, name) for name in described_families(own)]
+            gpus.append(gpu_section(gpu, featured, files))
+            if len(drivers := [setup for setup in setups if setup.gpu == gpu]) > 1:
+                across_drivers.append(_across_drivers(drivers, families, pooled, files))
+        matrix = matrix_tables(list(setups), families, pooled) if len(setups) > 1 else []
+        save_page(
+            _TEMPLATE,
+            folder,
+            gpus=gpus,
+            matrix=[files.table(table) for table in matrix],
+            across_drivers=across_drivers,
+            runs=files.table(runs_table(sources)),
+        )
+    return out / "index.html"
+
+
+@contextmanager
+def _workers() -> Iterator[Executor]:
+    """Ctrl-C is left to the parent, and an error drops the work still queued."""
+    pool = ProcessPoolExecutor(
+        min(len(os.sched_getaffinity(0)), _MOST_WORKERS),
+        initializer=signal.signal,
+        initargs=(signal.SIGINT, signal.SIG_IGN),
+    )
+    try:
+        yield pool
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _pool_runs(
+    setups: dict[Setup, list[Source]], families: dict[str, Family], pool: Executor
+) -> dict[str, Pooled]:
+    futures = {
+        name: {
+            setup: pool.submit(pooled_cases, sources, family)
+            for setup in setups
+            if (sources := having(setups[setup], name))
+        }
+        for name, family in families.items()
+    }
+    return {
+        name: {setup: future.result() for setup, future in futures[name].items()}
+        for name in families
+    }
+
+
+def _across_drivers(
+    setups: list[Setup], families: dict[str, Family], pooled: dict[str, Pooled], files: Files
+) -> tuple[Future[SavedFigure] | None, Table | None]:
+    timings = judged_timings(setups, families, pooled)
+    figure = None
+    if chart := drivers_chart(setups, timings):
+        draw = partial(draw_lines, chart, [setup.software for setup in setups])
+        name = files.name(f"{setups[0].gpu}-drivers")
+        figure = files.figure(name, draw, chart.title, chart.caption)
+    table = drivers_table(files.name(f"{setups[0].gpu}-drivers-timings"), setups, timings)
+    return figure, files.table(table)

@@ -1,0 +1,142 @@
+"""What a family's figure shows: its cases, split into panels and series."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from stallmap.report.family_tables import BAND_MEANING
+from stallmap.report.sources import Case, Results
+from stallmap.report.spelling import axis_value, in_order, is_unbounded, name_values
+from stallmap.runs import Column, Plot
+
+_MOST_DEFAULT_PANELS = 9
+
+
+@dataclass(frozen=True)
+class Mark:
+    x: Any
+    value: float
+    low: float
+    high: float
+    unbounded: bool = False
+
+
+Panel = dict[str, list[Mark]]  # By series name.
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    caption: str
+    x: Column
+    y: list[Column]
+    log_y: bool
+    panels: dict[str, Panel]  # By heading.
+
+
+def plots_of(results: Results) -> tuple[Plot, ...]:
+    """The family's own plots, or else a plot of each judged timing."""
+    if results.family.plots:
+        return results.family.plots
+    timings = results.family.of_kind("timing")
+    chosen = [column for column in timings if column.judged] or timings[:1]
+    return tuple(plot for column in chosen for plot in _default_plots(results, column))
+
+
+def chart_of(results: Results, plot: Plot) -> Chart | None:
+    columns = results.family.columns
+    cases = [
+        case | {axis: axis_value(case[axis]) for axis in results.family.axes}
+        for case in results.ok.dropna(subset=list(plot.y), how="all").to_dict("records")
+    ]
+    cases = [
+        case
+        for case in cases
+        if all(_as_csv(case[axis]) in allowed for axis, allowed in plot.where.items())
+        and not (columns[plot.x].numeric and case[plot.x] == "")
+    ]
+    if not cases:
+        return None
+    others = [axis for axis in results.family.axes if axis != plot.x]
+    varying = _varying(cases, others)
+    panels = {}
+    for value in in_order(case.get(plot.panel, "") for case in cases):
+        inside = [case for case in cases if case.get(plot.panel, "") == value]
+        series_axes = _varying(inside, varying)
+        fixed = {axis: inside[0][axis] for axis in varying if axis not in series_axes}
+        panels[name_values(fixed, columns)] = _series(inside, series_axes, plot, columns)
+    shared = {axis: cases[0][axis] for axis in others if axis not in varying}
+    shared.pop("measure", None)  # It names the experiment, as the title does.
+    y = [columns[name] for name in plot.y]
+    sentences = (results.source.caption, name_values(shared, columns), _uncertainty(cases, y[0]))
+    caption = ". ".join(filter(None, sentences)) + "."
+    return Chart(plot.title, caption, columns[plot.x], y, plot.log_y, panels)
+
+
+def _series(cases: list[Case], axes: list[str], plot: Plot, columns: dict[str, Column]) -> Panel:
+    panel: Panel = {}
+    for key in in_order(tuple(case[axis] for axis in axes) for case in cases):
+        members = {case[plot.x]: case for case in cases if tuple(map(case.get, axes)) == key}
+        label = name_values(dict(zip(axes, key, strict=True)), columns)
+        for name in plot.y:
+            xs = in_order(x for x in members if not pd.isna(members[x][name]))
+            marks = [_mark(x, members[x], columns[name]) for x in xs]
+            series = ", ".join(filter(None, (label, name if len(plot.y) > 1 else "")))
+            while marks and series in panel:  # Two axes may share a value's name.
+                series += "'"
+            if marks:
+                panel[series] = marks
+    return panel
+
+
+def _mark(x: Any, case: Case, y: Column) -> Mark:
+    low, high = case[f"{y.name}_low"], case[f"{y.name}_high"]
+    return Mark(x, case[y.name], low, high, is_unbounded(case, y))
+
+
+def _varying(cases: list[Case], axes: list[str]) -> list[str]:
+    return [axis for axis in axes if len({case[axis] for case in cases}) > 1]
+
+
+def _as_csv(value: float | str) -> str:
+    return value if isinstance(value, str) else f"{value:.15g}"
+
+
+def _uncertainty(cases: list[Case], y: Column) -> str:
+    if y.kind == "count":
+        return "Bands and whiskers span the lowest to the highest count"
+    processes = in_order(case["processes"] for case in cases)
+    if processes == [1]:
+        return "One process a case, so no uncertainty is shown"
+    count = processes[0] if len(processes) == 1 else f"{processes[0]} to {processes[-1]}"
+    return f"Median of {count} processes; bands and whiskers span {BAND_MEANING}"
+
+
+def _default_plots(results: Results, y: Column) -> list[Plot]:
+    """Lines over the numeric axis with most values, and bars for the cases that lack it."""
+    cases = results.ok.dropna(subset=[y.name])
+    where: dict[str, list[str]] = {}
+    plots = []
+    for numeric in (True, False):
+        axes = results.family.of_kind("axis")
+        sizes = {axis.name: cases[axis.name].nunique() for axis in axes}
+        candidates = [axis.name for axis in axes if axis.numeric == numeric]
+        x = max(candidates, key=sizes.__getitem__, default="")
+        if not x or sizes[x] < (3 if numeric else 1):
+            continue
+        splits = [name for name in sizes if name != x and 1 < sizes[name] <= _MOST_DEFAULT_PANELS]
+        values = cases[y.name]
+        plots.append(
+            Plot(
+                name=f"{y.name}-by-{x}",
+                title=f"{results.family.name}: {y.name} by {x}",
+                x=x,
+                y=(y.name,),
+                panel=max(splits, key=sizes.__getitem__, default=""),
+                where=where,
+                log_y=bool(values.min() > 0 and values.max() > 30 * values.min()),
+            )
+        )
+        cases, where = cases[cases[x].isna()], {x: [""]}
+    return plots

@@ -1,0 +1,99 @@
+"""How axis values and results are ordered and worded."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import pandas as pd
+
+from stallmap.output.numbers import format_number, format_value
+from stallmap.output.tables import Cell
+from stallmap.report.sources import Case
+from stallmap.runs import Column
+
+MEMORY_KINDS = ("pageable", "pinned", "registered", "managed", "device")
+_CUSTOMARY_ORDER = ("", *MEMORY_KINDS, "legacy", "per-thread", "blocking", "nonblocking")
+
+
+def axis_value(value: Any) -> Any:
+    """A value that can be a key: the empty string where the axis does not apply, never NaN."""
+    return "" if pd.isna(value) else value
+
+
+def value_order(value: Any) -> tuple[Any, ...]:
+    """Sorts numbers by size, memory and stream kinds as the docs list them, and 4x before 16x."""
+    if isinstance(value, tuple):
+        return tuple(map(value_order, value))
+    if value in _CUSTOMARY_ORDER:
+        return 0, _CUSTOMARY_ORDER.index(value)
+    if not isinstance(value, str):
+        return 1, value
+    parts = re.split(r"([0-9]+(?:\.[0-9]+)?)", value)
+    return 2, [float(part) if index % 2 else part for index, part in enumerate(parts)]
+
+
+def in_order(values: Iterable[Any]) -> list[Any]:
+    return sorted(set(values), key=value_order)
+
+
+def spell_value(value: Any, column: Column) -> str:
+    """For a table cell, whose column already names what a plain number counts."""
+    if isinstance(value, str):
+        return value
+    with_unit = column.unit in ("bytes", "us")
+    return format_value(value, column.unit) if with_unit else format_number(value)
+
+
+def spell_values(values: Iterable[Any], column: Column) -> str:
+    return ", ".join(spell_value(value, column) for value in in_order(values))
+
+
+def name_value(value: Any, column: Column) -> str:
+    """For a legend or caption, where a value must say what it is a value of."""
+    if value == "":
+        return ""
+    text = spell_value(value, column)
+    if column.unit in ("bytes", "us") and column.name == column.unit:
+        return text
+    if column.name == "stream":
+        return f"{text} stream"
+    plain = re.match(r"[0-9]|(true|false|default|none|yes|no)$", text)
+    return f"{column.name} {text}" if plain else text
+
+
+def name_values(values: dict[str, Any], columns: dict[str, Column]) -> str:
+    """Several axes' values in one phrase, with a copy's ends as "pinned → device"."""
+    names = {axis: name_value(value, columns[axis]) for axis, value in values.items()}
+    if names.get("src") and names.get("dst"):
+        names["src"] += f" → {names.pop('dst')}"
+    return ", ".join(filter(None, names.values()))
+
+
+def result_cell(case: Case, column: Column) -> Cell:
+    value = case[column.name]
+    if pd.isna(value):
+        return Cell("")
+    if column.kind == "note":
+        return Cell(value)
+    if column.kind == "verdict":
+        worse = column.better == ("lower" if value else "higher")
+        return Cell("yes" if value else "no", "warn" if worse else "")
+    low, high = (format_value(case[f"{column.name}_{end}"], column.unit) for end in ("low", "high"))
+    if column.kind == "timing":
+        spread = f" ({low} to {high})" if case["processes"] > 1 else ""
+        return Cell(format_value(value, column.unit) + spread)
+    if is_unbounded(case, column):
+        return Cell(f"no limit found up to {low}", "good")
+    return Cell(low if low == high else f"{low} to {high}")
+
+
+def is_unbounded(case: Case, column: Column) -> bool:
+    return column.bounded_by is not None and case[column.bounded_by] is False
+
+
+def status_cell(status: str) -> Cell:
+    return Cell(status, "muted" if status == "unsupported" else "bad")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
