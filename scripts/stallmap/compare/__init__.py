@@ -1,0 +1,1 @@
+"""What changed between two sets of runs. docs/compare.md explains the method."""

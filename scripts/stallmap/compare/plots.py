@@ -1,0 +1,147 @@
+"""A comparison's figures."""
+
+import math
+import textwrap
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
+
+from stallmap.compare.cases import family_of
+from stallmap.compare.comparison import Comparison
+from stallmap.compare.results import Outcome, Ratio, Section, grouped
+from stallmap.compare.samples import Rows
+from stallmap.compare.tables import RATIO_MEANING
+from stallmap.compare.timings import cost_sign
+from stallmap.output.figures import COLOURS, SavedFigure, label_ticks, new_figure, save_figure
+from stallmap.output.numbers import unit_label
+from stallmap.output.text import slug
+
+MOST_ROWS = 25
+BLUE, ORANGE, BLACK, _, RED, _, _, GREY = COLOURS
+# In drawing order. Each outcome has its own marker, for greyscale.
+LOOKS: dict[Outcome, dict[str, Any]] = {
+    Outcome.NOISY: {"color": "#bbbbbb", "marker": "x"},
+    Outcome.UNCHANGED: {"color": GREY, "marker": "."},
+    Outcome.UNCONFIRMED: {"color": ORANGE, "marker": "o", "markerfacecolor": "white"},
+    Outcome.CHANGE: {"color": BLACK, "marker": "s"},
+    Outcome.IMPROVEMENT: {"color": BLUE, "marker": "v"},
+    Outcome.REGRESSION: {"color": RED, "marker": "^"},
+}
+BAND_MEANING = "The grey band is the tolerance."
+
+
+def save_count_figures(comparison: Comparison, folder: Path) -> Iterator[SavedFigure]:
+    """Old against new, for each count column in which something changed."""
+    counts = [pair for pair in comparison.spans if pair.column.kind == "count"]
+    for pairs in grouped(counts, lambda pair: (family_of(pair.case), pair.column)):
+        pairs = [pair for pair in pairs if not pair.old.empty and not pair.new.empty]
+        if not any(pair.direction for pair in pairs):
+            continue
+        family, column = family_of(pairs[0].case), pairs[0].column
+        figure = new_figure(6.5, 4)
+        axes = figure.subplots()
+        for outcome, look in LOOKS.items():
+            if part := [pair for pair in pairs if pair.outcome is outcome]:
+                spans = np.array([[(s.low, s.high) for s in (p.old, p.new)] for p in part]).T
+                above = np.nan_to_num(spans[1] - spans[0], posinf=0)
+                x_bars, y_bars = ((np.zeros(len(part)), side) for side in above)
+                x, y = spans[0]
+                axes.errorbar(x, y, y_bars, x_bars, ls="", label=outcome.value, **look)
+        ends = [span.low for pair in pairs for span in (pair.old, pair.new)]
+        axes.plot(*[[min(ends), max(ends)]] * 2, color=GREY, linewidth=0.6, zorder=0)
+        scale = "log" if min(ends) > 0 else "linear"
+        unit = unit_label(column.unit)
+        axes.set(xscale=scale, yscale=scale, xlabel=f"old ({unit})", ylabel=f"new ({unit})")
+        for axis in (axes.xaxis, axes.yaxis):
+            label_ticks(axis, column.unit)
+        _legend(figure)
+        caption = f"{comparison.caption} A point is a case's lowest count; bars reach its highest."
+        title = f"{family}: {column.name}, new against old"
+        yield save_figure(figure, folder, slug(f"counts-{family}-{column.name}"), title, caption)
+
+
+def save_timing_figures(comparison: Comparison, folder: Path) -> Iterator[SavedFigure]:
+    caption = f"{comparison.caption} {RATIO_MEANING} {BAND_MEANING}"
+    if count := len(comparison.section(Section.TIMINGS)):
+        title = "Timing findings" + (f", the first {MOST_ROWS}" if count > MOST_ROWS else "")
+        yield save_figure(_findings_figure(comparison), folder, "findings", title, caption)
+    timings, results = comparison.timed.timings, comparison.timed.results
+    tested = [block for block in timings.blocks if any(results[row].ratio for row in block)]
+    for blocks in grouped(tested, lambda block: family_of(timings.cases[block[0]])):
+        family = family_of(timings.cases[blocks[0][0]])
+        figure = new_figure(8, 0.5 + 2.6 * math.ceil(len(blocks) / 2))
+        for position, block in enumerate(blocks, 1):
+            axes = figure.add_subplot(math.ceil(len(blocks) / 2), min(len(blocks), 2), position)
+            _draw_block(axes, comparison, block)
+        _legend(figure)
+        title = f"{family}: every judged timing, new against old"
+        yield save_figure(figure, folder, slug(f"timings-{family}"), title, caption)
+
+
+def _findings_figure(comparison: Comparison) -> Figure:
+    findings = comparison.section(Section.TIMINGS)[:MOST_ROWS]
+    figure = new_figure(8, 1 + 0.36 * len(findings))
+    axes = figure.subplots()
+    for position, finding in enumerate(findings):
+        value, bars = _points([finding.ratio])
+        look = LOOKS[finding.outcome]
+        axes.errorbar(value, [position], xerr=bars, ls="", label=finding.outcome.value, **look)
+    labels = [
+        textwrap.fill(f"{finding.number}. {finding.subject}", 60, max_lines=2)
+        for finding in findings
+    ]
+    axes.set_yticks(range(len(findings)), labels, size=8)
+    axes.set(ylim=(len(findings) - 0.5, -0.5), xscale="log", xlabel="cost, new / old")
+    axes.axvspan(*_tolerated(comparison), color="#dddddd", zorder=0)
+    _ratio_ticks(axes.xaxis)
+    _legend(figure)
+    return figure
+
+
+def _draw_block(axes: Axes, comparison: Comparison, block: Rows) -> None:
+    timings = comparison.timed.timings
+    column = timings.columns[block[0]]
+    old = np.exp(cost_sign(column) * timings.samples[block].levels()[0])
+    results = [comparison.timed.results[row] for row in block]
+    for outcome, look in LOOKS.items():
+        if at := [i for i, one in enumerate(results) if one.outcome is outcome and one.ratio]:
+            value, bars = _points([results[i].ratio for i in at])
+            axes.errorbar(old[at], value, bars, ls="", elinewidth=0.4, label=outcome.value, **look)
+    axes.axhspan(*_tolerated(comparison), color="#dddddd", zorder=0)
+    axes.set(xscale="log", yscale="log", title=column.name, ylabel="cost, new / old")
+    axes.set_xlabel(f"old value ({unit_label(column.unit) or 'ratio'})")
+    label_ticks(axes.xaxis, column.unit)
+    _ratio_ticks(axes.yaxis)
+
+
+def _points(ratios: list[Ratio | None]) -> tuple[np.ndarray, np.ndarray]:
+    value, low, high = np.array([(one.value, one.low, one.high) for one in ratios if one]).T
+    return value, np.array([value - low, high - value])
+
+
+def _tolerated(comparison: Comparison) -> tuple[float, float]:
+    return 1 / (1 + comparison.rules.tolerance), 1 + comparison.rules.tolerance
+
+
+def _ratio_ticks(axis: Axis) -> None:
+    label_ticks(axis, "ratio")
+    low, high = axis.get_view_interval()
+    if high < 6 * low:
+        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+    axis.set_minor_locator(NullLocator())
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}x"))
+
+
+def _legend(figure: Figure) -> None:
+    handles = {
+        label: handle
+        for axes in figure.axes
+        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
+    }
+    figure.legend(handles.values(), handles.keys(), loc="outside lower center", ncols=len(handles))

@@ -1,0 +1,133 @@
+"""Estimates of how far timings shifted, with the process as the unit of evidence.
+
+A value here is the logarithm of a cost, so a shift is a log ratio and positive means slower.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import stats
+
+Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+Rows = NDArray[np.intp]
+
+# One of ten processes goes from each end. Trimming more would let a case with two modes look
+# steady in each of them, on opposite sides.
+TRIMMED_SHARE = 0.1
+FEWEST_PROCESSES = 3
+# Timers tick, so ten equal values do not mean that there is no uncertainty.
+SMALLEST_ERROR = 0.001
+
+
+@dataclass(frozen=True)
+class Estimate:
+    shift: Floats
+    variance: Floats
+    freedom: Floats
+
+    @classmethod
+    def unknown(cls, size: int) -> Self:
+        return cls(*np.full((3, size), np.nan))
+
+    def __setitem__(self, rows: Rows, part: Self) -> None:
+        self.shift[rows], self.variance[rows] = part.shift, part.variance
+        self.freedom[rows] = part.freedom
+
+    @property
+    def error(self) -> Floats:
+        return np.sqrt(self.variance)
+
+    def interval(self) -> tuple[Floats, Floats]:
+        """The 95% confidence interval."""
+        reach = stats.t.ppf(0.975, self.freedom) * self.error
+        return self.shift - reach, self.shift + reach
+
+    def p_beyond(self, margin: Floats | float) -> Floats:
+        """Two-sided p-value of the hypothesis that the true shift lies within the margin."""
+        excess = (np.abs(self.shift) - margin) / self.error
+        return np.asarray(np.minimum(1, 2 * stats.t.sf(excess, self.freedom)))
+
+
+def median(values: Floats, axis: int) -> Floats:
+    """As `nanmedian`, but quick, and quiet about a slice that has no values."""
+    ordered = np.sort(values, axis)
+    count = np.isfinite(values).sum(axis, keepdims=True)
+    middle = [np.take_along_axis(ordered, at, axis) for at in ((count - 1) // 2, count // 2)]
+    return np.squeeze((middle[0] + middle[1]) / 2, axis)
+
+
+def mean(values: Floats, axis: int) -> Floats:
+    with np.errstate(invalid="ignore"):
+        return np.asarray(np.nansum(values, axis) / np.isfinite(values).sum(axis))
+
+
+def trimmed_mean(values: Floats) -> Estimate:
+    """Yuen's estimate over the last axis. With too few values the variance is NaN."""
+    ordered = np.sort(values, -1)
+    count = np.isfinite(values).sum(-1, keepdims=True)
+    cut = np.round(count * TRIMMED_SHARE - 0.25).astype(int)
+    rank = np.arange(values.shape[-1])
+    centre = mean(np.where((rank >= cut) & (rank < count - cut), ordered, np.nan), -1)
+    lowest, highest = (np.take_along_axis(ordered, at, -1) for at in (cut, count - cut - 1))
+    winsorized = np.clip(ordered, lowest, highest)
+    squares = np.nansum((winsorized - mean(winsorized, -1)[..., None]) ** 2, -1)
+    kept = np.where(count >= FEWEST_PROCESSES, count - 2 * cut, np.nan)[..., 0]
+    return Estimate(centre, squares / (kept * (kept - 1)), kept - 1)
+
+
+def _by_process(side: Floats) -> Floats:
+    return side.reshape(len(side), side.shape[1] * side.shape[2])
+
+
+@dataclass(frozen=True)
+class Samples:
+    """Each side is timings x runs x processes, with NaN where a process gave nothing."""
+
+    old: Floats
+    new: Floats
+    paired: bool
+
+    def __getitem__(self, rows: Rows | Flags) -> Self:
+        return replace(self, old=self.old[rows], new=self.new[rows])
+
+    def levels(self) -> tuple[Floats, Floats]:
+        """The typical value on the old side and on the new."""
+        return trimmed_mean(_by_process(self.old)).shift, trimmed_mean(_by_process(self.new)).shift
+
+    def estimate(self) -> Estimate:
+        if self.paired:
+            both = trimmed_mean(_by_process(self.new - self.old))
+            return replace(both, variance=both.variance + SMALLEST_ERROR**2)
+        old, new = (trimmed_mean(_by_process(side)) for side in (self.old, self.new))
+        old_part, new_part = (side.variance + SMALLEST_ERROR**2 / 2 for side in (old, new))
+        variance = old_part + new_part
+        freedom = variance**2 / (old_part**2 / old.freedom + new_part**2 / new.freedom)
+        return Estimate(new.shift - old.shift, variance, freedom)
+
+    def typical(self) -> Self:
+        """One timing that stands for all: in each process, their median against their old level.
+
+        Its uncertainty comes from the processes, so cases that share a worker's luck do not
+        count as independent evidence.
+        """
+        level = self.levels()[0][:, None, None]
+        old, new = (median(side - level, 0)[None] for side in (self.old, self.new))
+        return replace(self, old=old, new=new)
+
+    def against(self, other: Self) -> Self:
+        return replace(self, old=self.old - other.old, new=self.new - other.new)
+
+    def between_runs(self) -> tuple[Floats, int]:
+        """Variance of a run's level around its side's, and its degrees of freedom."""
+        freedom = self.old.shape[1] + self.new.shape[1] - 2
+        levels = [trimmed_mean(side).shift for side in (self.old, self.new)]
+        squares = sum(np.nansum((side - mean(side, 1)[:, None]) ** 2, 1) for side in levels)
+        return np.asarray(squares) / max(freedom, 1), freedom
+
+    @property
+    def run_weight(self) -> float:
+        """What the variance of one run's level is multiplied by in the variance of a shift."""
+        return float(1 / self.old.shape[1] + 1 / self.new.shape[1])

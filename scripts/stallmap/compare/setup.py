@@ -1,0 +1,70 @@
+"""What differs between the sides' set-ups, and what that means for reading the comparison."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from stallmap.compare.sides import Side, Sides, pair_of
+
+SECTIONS = ("driver", "runtime", "settings", "gpu", "pcie", "cpu", "numa", "os")
+SINGLE_FACTS = ("host", "stallmap_version", "variant.name", "quick", "finished")
+# Clocks and temperature always differ a little; these do so for a reason.
+STATE_FACTS = ("memory_mhz", "throttling", "other_processes")
+MACHINE_FACTS = {"host", "gpu.name", "gpu.uuid", "cpu.model"}
+
+
+@dataclass(frozen=True)
+class Difference:
+    fact: str
+    old: str
+    new: str
+
+
+def setup_differences(sides: Sides) -> list[Difference]:
+    facts = [
+        *(fact for section in SECTIONS for fact in _facts_under(section, sides)),
+        *SINGLE_FACTS,
+        *(f"{when}.{fact}" for when in ("state_before", "state_after") for fact in STATE_FACTS),
+    ]
+    values = (Difference(fact, _spell(sides.old, fact), _spell(sides.new, fact)) for fact in facts)
+    return [difference for difference in values if difference.old != difference.new]
+
+
+def notices(sides: Sides, differences: list[Difference]) -> Iterator[str]:
+    if MACHINE_FACTS & {difference.fact for difference in differences}:
+        yield "The sides ran on different hosts or GPUs, so timings mix driver and machine."
+    if [run.path.resolve() for run in sides.old.runs] == [
+        run.path.resolve() for run in sides.new.runs
+    ]:
+        yield "Both sides are the same run."
+    old_pairs, new_pairs = (set(map(pair_of, side.runs)) - {""} for side in (sides.old, sides.new))
+    if old_pairs & new_pairs and not sides.paired:
+        yield "Only some of these runs were interleaved. Give just those for a paired comparison."
+    for name, side in (("old", sides.old), ("new", sides.new)):
+        if any(run.manifest.quick for run in side.runs):
+            yield f"The {name} side has a quick run, whose timings are never judged."
+        if not all(run.manifest.finished for run in side.runs):
+            yield f"The {name} side has an unfinished run; `stallmap run --resume` completes it."
+        if any(run.manifest.fact("state_before.other_processes") for run in side.runs):
+            yield f"Other processes were using the GPU on the {name} side, which upsets timings."
+
+
+def _facts_under(section: str, sides: Sides) -> list[str]:
+    facts: dict[str, None] = {}
+    for run in (*sides.old.runs, *sides.new.runs):
+        value = run.manifest.fact(section)
+        names = [f"{section}.{key}" for key in value] if isinstance(value, dict) else [section]
+        facts |= dict.fromkeys(names if value is not None else [])
+    return list(facts)
+
+
+def _spell(side: Side, fact: str) -> str:
+    """Every value that the fact takes on the side."""
+
+    def one(value: object) -> str:
+        if isinstance(value, list):
+            return " + ".join(map(one, value)) or "none"
+        if isinstance(value, bool):
+            return str(value).lower()
+        return "none" if value is None else str(value)
+
+    return ", ".join(sorted({one(run.manifest.fact(fact)) for run in side.runs}))

@@ -1,0 +1,150 @@
+"""Turning judged timings into results, and related ones into one finding."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from stallmap.compare.cases import family_of, related_groups
+from stallmap.compare.judgement import Judgement
+from stallmap.compare.results import (
+    Finding,
+    Outcome,
+    Ratio,
+    Result,
+    Section,
+    describe,
+    grouped,
+    shape_of,
+)
+from stallmap.compare.samples import Floats
+from stallmap.compare.timings import Timings, cost_sign
+from stallmap.output.numbers import format_value
+
+# Shifts further apart than this, with none between, probably have different causes.
+SIZE_GAP = 0.15
+PAIRING_ADVICE = "An interleaved run (stallmap run --variant) can settle it."
+
+
+@dataclass(frozen=True)
+class JudgedTimings:
+    timings: Timings
+    judgement: Judgement
+
+    @cached_property
+    def results(self) -> list[Result]:
+        """In the order of the timings."""
+        estimate = self.judgement.estimate
+        ratios = np.exp([estimate.shift, *estimate.interval()]).T.tolist()
+        levels = np.transpose(self.timings.samples.levels())
+        results = []
+        for row, column in enumerate(self.timings.columns):
+            old, new = (
+                format_value(v, column.unit) for v in np.exp(cost_sign(column) * levels[row])
+            )
+            tested = math.isfinite(estimate.shift[row])
+            results.append(
+                Result(
+                    self.timings.cases[row],
+                    column.name,
+                    self._outcome(row),
+                    old,
+                    new,
+                    self._note(row),
+                    ratio=Ratio(*ratios[row]) if tested else None,
+                    detectable=math.exp(self.judgement.detectable[row]) if tested else None,
+                )
+            )
+        return results
+
+    def findings(self) -> Iterator[Finding]:
+        judgement = self.judgement
+        moved = np.flatnonzero(judgement.confirmed | judgement.unconfirmed).tolist()
+        for rows in grouped(moved, lambda row: (self.results[row].outcome, self._note(row))):
+            common = [row for row in rows if judgement.common[row]]
+            for group in _by_size(common, judgement.class_shift):
+                yield self._common_finding(group)
+            alone = [row for row in rows if not judgement.common[row]]
+            for similar in _by_size(alone, judgement.estimate.shift):
+                for group in related_groups([self.timings.cases[row] for row in similar]):
+                    yield self._group_finding([similar[position] for position in group])
+        noisy = [result for result in self.results if result.outcome is Outcome.NOISY]
+        scope = family_of if self.timings.quick else shape_of
+        for results in grouped(noisy, lambda result: (scope(result.case), result.note)):
+            yield _noisy_finding(results)
+
+    def _outcome(self, row: int) -> Outcome:
+        if self.judgement.unconfirmed[row]:
+            return Outcome.UNCONFIRMED
+        if not self.judgement.confirmed[row]:
+            return Outcome.UNCHANGED if self.judgement.judged[row] else Outcome.NOISY
+        if not self.timings.columns[row].better:
+            return Outcome.CHANGE
+        return Outcome.REGRESSION if self.judgement.estimate.shift[row] > 0 else Outcome.IMPROVEMENT
+
+    def _note(self, row: int) -> str:
+        shift, outcome = self.judgement.estimate.shift[row], self._outcome(row)
+        if outcome is Outcome.UNCHANGED:
+            return ""
+        if outcome is not Outcome.NOISY:
+            words = ("slower", "faster") if self.timings.columns[row].better else ("up", "down")
+            return words[int(shift < 0)]
+        if self.timings.quick:
+            return "quick run"
+        return "too few processes" if math.isnan(shift) else "too much spread"
+
+    def _ratio(self, rows: list[int]) -> Ratio:
+        if len(rows) == 1 and (ratio := self.results[rows[0]].ratio):
+            return ratio
+        estimate = self.timings.samples[np.array(rows)].typical().estimate()
+        return Ratio(*np.exp([estimate.shift, *estimate.interval()])[:, 0].tolist())
+
+    def _finding(self, rows: list[int], what: str, details: list[str]) -> Finding:
+        results, ratio = [self.results[row] for row in rows], self._ratio(rows)
+        outcome = results[0].outcome
+        if outcome is Outcome.UNCONFIRMED:
+            details = [*details, self._doubt(rows)]
+        summary = f"{what} {results[0].note}, {ratio}"
+        return Finding(Section.TIMINGS, outcome, summary, results, tuple(details), ratio)
+
+    def _doubt(self, rows: list[int]) -> str:
+        margin = math.expm1(np.median(self.judgement.margin[rows]))
+        if self.timings.samples.paired:
+            return f"Not clearly beyond the tolerance of {margin:.0%}."
+        return f"Not clearly beyond the {margin:.0%} allowed for drift. {PAIRING_ADVICE}"
+
+    def _group_finding(self, rows: list[int]) -> Finding:
+        largest = self.results[max(rows, key=lambda row: abs(self.judgement.estimate.shift[row]))]
+        detail = f"{largest.old} → {largest.new}"
+        if len(rows) > 1:
+            detail = f"Largest: {detail} in {largest.column} of {largest.case}"
+        return self._finding(rows, _columns([self.results[row] for row in rows]), [detail])
+
+    def _common_finding(self, rows: list[int]) -> Finding:
+        families = grouped(rows, lambda row: family_of(self.timings.cases[row]))
+        details = [
+            f"{self._ratio(part)} in "
+            + describe(list(dict.fromkeys(self.timings.cases[row] for row in part)))
+            for part in families
+        ]
+        what = f"common shift: {_columns([self.results[row] for row in rows])}"
+        return self._finding(rows, what, details if len(families) > 1 else [])
+
+
+def _by_size(rows: list[int], shifts: Floats) -> list[list[int]]:
+    ordered = np.array(sorted(rows, key=lambda row: shifts[row]), dtype=int)
+    parts = np.split(ordered, np.flatnonzero(np.diff(shifts[ordered]) > SIZE_GAP) + 1)
+    return [sorted(part.tolist()) for part in parts if len(part)]
+
+
+def _columns(results: list[Result]) -> str:
+    return ", ".join(dict.fromkeys(result.column for result in results))
+
+
+def _noisy_finding(results: list[Result]) -> Finding:
+    summary = f"{_columns(results)}: {results[0].note}"
+    if limits := [result.detectable for result in results if result.detectable]:
+        summary += f"; it would take about {np.median(limits):.2f}x to show"
+    return Finding(Section.NOISY, Outcome.NOISY, summary, results)

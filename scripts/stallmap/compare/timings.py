@@ -1,0 +1,67 @@
+"""Every judged timing that both sides measured, as samples."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from stallmap.compare.cases import family_of
+from stallmap.compare.results import grouped
+from stallmap.compare.samples import Floats, Rows, Samples
+from stallmap.compare.sides import Sides
+from stallmap.runs import Column
+
+
+@dataclass(frozen=True)
+class Timings:
+    """A timing is one column of one case. The lists and the samples share their order."""
+
+    cases: list[str]
+    columns: list[Column]
+    samples: Samples
+    quick: bool = False
+
+    @cached_property
+    def blocks(self) -> list[Rows]:
+        """The rows of each column of each family."""
+        rows = range(len(self.cases))
+        blocks = grouped(rows, lambda row: (family_of(self.cases[row]), self.columns[row].name))
+        return [np.array(block) for block in blocks]
+
+
+def cost_sign(column: Column) -> int:
+    """A rate is the inverse of a cost."""
+    return -1 if column.better == "higher" else 1
+
+
+def collect_timings(sides: Sides) -> Timings:
+    sides = Sides(sides.old.for_timings(), sides.new.for_timings())
+    both = (sides.old, sides.new)
+    frames = [frame for side in both for run in side.runs for frame in run.frames.values()]
+    processes = pd.Index(sorted({process for frame in frames for process in frame["process"]}))
+    shapes = [(len(side.runs), max(len(processes), 1)) for side in both]
+    cases: list[str] = []
+    columns: list[Column] = []
+    parts: list[list[Floats]] = [[np.empty((0, *shape))] for shape in shapes]
+    for family in sides.families:
+        for column in sides.shared_columns(family):
+            if column.kind != "timing":
+                continue
+            old, new = (_measured(side.rows(family), column) for side in both)
+            shared = pd.Index(sorted(set(old["case"]) & set(new["case"])))
+            cases += list(shared)
+            columns += [column] * len(shared)
+            for part, shape, rows in zip(parts, shapes, (old, new), strict=True):
+                rows = rows[rows["case"].isin(shared) & (rows[column.name] > 0)]
+                logs = np.full((len(shared), *shape), np.nan)
+                at_case = shared.get_indexer(pd.Index(rows["case"]))
+                at_process = processes.get_indexer(pd.Index(rows["process"]))
+                logs[at_case, rows["run"].to_numpy(), at_process] = np.log(rows[column.name])
+                part.append(cost_sign(column) * logs)
+    samples = Samples(np.concatenate(parts[0]), np.concatenate(parts[1]), sides.paired)
+    return Timings(cases, columns, samples, quick=sides.old.quick or sides.new.quick)
+
+
+def _measured(rows: pd.DataFrame, column: Column) -> pd.DataFrame:
+    return rows[(rows["status"] == "ok") & rows[column.name].notna()]

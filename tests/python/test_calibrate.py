@@ -1,0 +1,69 @@
+"""scripts/calibrate.py, on made-up runs."""
+
+import math
+import sys
+
+import numpy as np
+import pytest
+
+import calibrate
+import made_up
+import made_up_machine as machine
+from stallmap.compare.planting import natural_groups, plant
+from stallmap.output.command import run_command
+
+TRANSFERS = [case for case in machine.CASES if case.startswith("transfer/")]
+
+
+@pytest.fixture
+def command(monkeypatch, capsys, tmp_path):
+    def run(*transfers, **manifest):
+        for name, family in enumerate(transfers):
+            made_up.write_run(tmp_path / str(name), [family], **manifest)
+        monkeypatch.setattr(sys, "argv", ["calibrate.py", str(tmp_path), "--groups", "6"])
+        return run_command(calibrate.main), "".join(capsys.readouterr())
+
+    return run
+
+
+def test_groups_are_small_and_of_several_kinds():
+    kinds = natural_groups(TRANSFERS)
+    assert list(kinds) == ["series", "slice", "band"]
+    assert all(2 <= len(group) <= 30 for groups in kinds.values() for group in groups)
+    assert frozenset(case for case in TRANSFERS if "bytes:64/" in case) in kinds["slice"]
+
+
+def test_planting_slows_the_group_alone_and_leaves_the_original():
+    timings = machine.timings(0)
+    planted, rows = plant(timings, frozenset(TRANSFERS[:5]), 0.25)
+    added = planted.samples.estimate().shift - timings.samples.estimate().shift
+    assert np.flatnonzero(rows).tolist() == [0, 1, 2, 3, 4]
+    assert added == pytest.approx(math.log(1.25) * rows)
+
+
+def test_a_quiet_machine_meets_every_mark(command):
+    status, text = command(*(made_up.transfer(seed) for seed in range(3)))
+    assert status == 0
+    assert "Pairs with a false regression: 0 of 3" in text
+    assert "Timed cases judged: 100.0%" in text
+    assert "| 100% | 100% | 100% | 100% |\n| transfer" in text
+
+
+def test_a_noisy_machine_is_reported_as_such(command):
+    _, text = command(*(made_up.transfer(seed, noise=1) for seed in range(2)))
+    assert "Timed cases judged: 0.0%" in text
+    assert "found in 90% of groups: above 100%" in text
+
+
+def test_false_alarms_are_counted_and_never_pass_for_detections(command):
+    _, text = command(made_up.transfer(), made_up.transfer(1, slowdown=3))
+    assert "Pairs with a false regression: 1 of 1\n  0 to 1: common shift" in text
+    assert "| all | 100% | 6 | 0% | 0% | 0% | 0% | 0% | 0% | 0% |" in text
+
+
+@pytest.mark.parametrize(
+    ("count", "quick", "cause"), [(1, False, "needs 2 to 20 runs"), (2, True, "is a quick run")]
+)
+def test_unfit_runs_are_refused(command, count, quick, cause):
+    status, text = command(*[made_up.transfer()] * count, quick=quick)
+    assert (status, cause in text) == (2, True)

@@ -1,0 +1,226 @@
+"""What a comparison of two made-up runs concludes."""
+
+import itertools
+import shlex
+
+import pytest
+
+import made_up
+import made_up_machine as machine
+from made_up import blocking, queue, threshold, transfer
+from stallmap.compare.cases import axes_of, related_groups, reproducing_command
+from stallmap.compare.comparison import compare
+from stallmap.compare.judgement import Rules
+from stallmap.compare.results import Outcome, Section
+from stallmap.compare.sides import load_sides
+from stallmap.runs import InputError
+
+
+@pytest.fixture
+def compared(tmp_path):
+    numbers = itertools.count()
+
+    def run(old, new, old_manifest=None, **new_manifest):
+        folder = tmp_path / str(next(numbers))
+        made_up.write_run(folder / "old", old, **old_manifest or {})
+        made_up.write_run(folder / "new", new, **new_manifest)
+        return of_folders(folder)
+
+    return run
+
+
+def of_folders(folder):
+    return compare(load_sides(folder / "old", folder / "new"), Rules())
+
+
+def summaries(comparison):
+    return [(finding.outcome, finding.summary) for finding in comparison.findings]
+
+
+def edited(family, rows=slice(-1, None), **cells):
+    for row in family.rows[rows]:
+        row.update(cells)
+    return family
+
+
+def test_equal_runs_have_no_finding(compared):
+    comparison = compared(None, None)
+    assert comparison.findings == comparison.differences == comparison.notices == []
+    assert comparison.headline == "No regression found. Cases: unchanged 492."
+
+
+def test_a_call_that_newly_waits_is_one_finding_for_its_related_cases(compared):
+    waiting = edited(blocking(), slice(-2, None), waits_own=True, waits_legacy=True)
+    (finding,) = compared([blocking()], [waiting]).regressions
+    assert finding.summary == "waits_own false → true; waits_legacy false → true"
+    assert finding.command == (
+        "stallmap run blocking --set call=cudaLaunchKernel --set stream=blocking,nonblocking"
+    )
+    assert compared([waiting], [blocking()]).findings[0].outcome is Outcome.IMPROVEMENT
+
+
+def test_a_verdict_that_is_neither_good_nor_bad_is_only_a_change(compared):
+    comparison = compared([blocking()], [edited(blocking(), done_on_return=True)])
+    assert summaries(comparison) == [(Outcome.CHANGE, "done_on_return false → true")]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "outcome"),
+    [
+        ((1023, 1023, True), (1021, 1021, True), Outcome.UNCHANGED),
+        ((1023, 1023, True), (255, 255, True), Outcome.REGRESSION),
+        ((3, 3, True), (2, 2, True), Outcome.REGRESSION),
+        ((1, 1, True), (0, 0, True), Outcome.REGRESSION),
+        ((500, 500, True), (400, 500, True), Outcome.UNCHANGED),
+        ((500, 500, True), (600, 700, True), Outcome.IMPROVEMENT),
+        ((9000, 9000, False), (4000, 4000, False), Outcome.UNCHANGED),
+        ((9000, 9000, False), (4000, 4000, True), Outcome.REGRESSION),
+        ((4000, 4000, False), (9000, 9000, True), Outcome.UNCHANGED),
+        ((4000, 4000, True), (9000, 9000, False), Outcome.IMPROVEMENT),
+    ],
+)
+def test_counts_are_compared_as_ranges(compared, old, new, outcome):
+    names = ("capacity", "capacity_max", "limit_found")
+    sides = ([edited(queue(), **dict(zip(names, side, strict=True)))] for side in (old, new))
+    outcomes = [finding.outcome for finding in compared(*sides).findings]
+    assert outcomes == ([] if outcome is Outcome.UNCHANGED else [outcome])
+
+
+def test_cases_match_by_name_when_an_axis_column_differs(compared):
+    scaled = edited(queue(250), slice(None), queue_scale="0.25x")
+    comparison = compared([queue()], [scaled], settings={"CUDA_SCALE_LAUNCH_QUEUES": "0.25x"})
+    assert [len(finding.cases) for finding in comparison.regressions] == [8]
+    assert [vars(difference) for difference in comparison.differences] == [
+        {"fact": "settings.CUDA_SCALE_LAUNCH_QUEUES", "old": "none", "new": "0.25x"}
+    ]
+
+
+def test_a_count_that_appears_is_a_change_if_absence_is_a_result(compared):
+    def cliff(size):
+        family = made_up.MadeUpFamily("cliffs", [made_up.column("cliff", "count", "bytes")])
+        family.add({}, cliff=size)
+        return [family, queue()]
+
+    assert summaries(compared(cliff(None), cliff(4096))) == [(Outcome.CHANGE, "cliff none → 4 KiB")]
+    assert compared(cliff(None), cliff(None)).findings == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "outcome", "section"),
+    [
+        ("ok", "failed", Outcome.REGRESSION, Section.GAPS),
+        ("failed", "failed", Outcome.NOT_COMPARED, Section.GAPS),
+        ("failed", "ok", Outcome.NOT_COMPARED, Section.GAPS),
+        ("ok", "unsupported", Outcome.NOT_COMPARED, Section.GAPS),
+        ("ok", "unstable", Outcome.NOISY, Section.NOISY),
+    ],
+)
+def test_a_case_that_is_not_ok_is_never_a_pass(compared, old, new, outcome, section):
+    comparison = compared(*([edited(threshold(), status=status)] for status in (old, new)))
+    assert [(one.outcome, one.section) for one in comparison.findings] == [(outcome, section)]
+    assert comparison.tally == {outcome: 1, Outcome.UNCHANGED: 7}
+
+
+def test_one_failed_process_of_ten_is_a_new_failure(compared):
+    comparison = compared([transfer()], [edited(transfer(), status="failed", reason="crashed")])
+    assert [(one.summary, one.details) for one in comparison.findings] == [
+        ("newly fails", ("crashed",))
+    ]
+
+
+def test_missing_families_and_values_are_listed(compared):
+    comparison = compared([queue(), threshold()], [edited(queue(), capacity=None)])
+    assert {summary for _, summary in summaries(comparison)} == {
+        "ok → missing",
+        "capacity ok → no value",
+    }
+    assert comparison.tally == {Outcome.NOT_COMPARED: 9, Outcome.UNCHANGED: 11}
+
+
+def test_a_column_in_another_unit_is_not_compared(compared):
+    other = transfer(slowdown=1000)
+    other.columns[5]["unit"] = "ns"
+    comparison = compared([transfer()], [other])
+    assert {result.column for result in comparison.regressions[0].results} == {"total_us_p50"}
+    assert comparison.section(Section.GAPS)[0].summary.startswith("call_us_p50")
+
+
+def test_sides_with_nothing_in_common_cannot_be_compared(compared):
+    with pytest.raises(InputError, match="no measured case in common"):
+        compared([queue()], [transfer()])
+
+
+def test_quick_timings_are_never_judged(compared):
+    comparison = compared([transfer()], [transfer(slowdown=3)], quick=True)
+    assert comparison.headline == "Nothing could be judged. Cases: not judged 16."
+
+
+@pytest.mark.parametrize("how", [{"noise": 0.5}, {"processes": 2}])
+def test_noisy_timings_are_not_passes(compared, how):
+    assert compared([transfer(**how)], [transfer(1, **how)]).tally == {Outcome.NOISY: 16}
+
+
+def test_a_lower_rate_is_slower(compared):
+    def rates(**how):
+        family = transfer(**how)
+        for column in family.columns:
+            column["judged"] = column["name"] == "bandwidth_gbps"
+        return [family]
+
+    (finding,) = compared(rates(), rates(seed=1, slowdown=2)).regressions
+    assert finding.ratio.low < 2 < finding.ratio.high
+
+
+def test_a_shift_of_the_whole_run_is_one_finding(tmp_path):
+    machine.write_run(tmp_path / "old", 0, drift_size=0)
+    machine.write_run(tmp_path / "new", 1, change=0.1, drift_size=0)
+    (finding,) = of_folders(tmp_path).section(Section.TIMINGS)
+    assert (finding.outcome, len(finding.cases) > 180) == (Outcome.UNCONFIRMED, True)
+    assert finding.command == "stallmap run transfer launch allocation"
+
+
+@pytest.mark.parametrize(("pair", "regressions"), [("x", 1), ("y", 0)])
+def test_runs_are_paired_only_with_their_own_partner(compared, pair, regressions):
+    comparison = compared(
+        [transfer(noise=0.3)],
+        [transfer(noise=0.3, slowdown=1.08)],
+        {"variant": {"name": "old", "pair": "x"}},
+        variant={"name": "new", "pair": pair},
+    )
+    assert len(comparison.regressions) == regressions
+
+
+def test_another_machine_is_compared_with_a_warning(compared):
+    assert "mix driver and machine" in compared(None, None, gpu="Other").notices[0]
+
+
+def test_a_folder_gives_the_range_of_its_runs(tmp_path):
+    made_up.write_run(tmp_path / "old/a", [queue(1000), blocking()])
+    made_up.write_run(tmp_path / "old/b", [queue(800), edited(blocking(), waits_own=True)])
+    made_up.write_run(tmp_path / "new", [queue(900), blocking()])
+    assert summaries(of_folders(tmp_path)) == [(Outcome.NOISY, "waits_own true or false → false")]
+
+
+def test_a_run_is_compared_with_the_rest_of_its_folder(tmp_path):
+    first, last = (made_up.write_run(tmp_path / name, [queue()]) for name in "ab")
+    assert [run.path for run in load_sides(tmp_path, last).old.runs] == [first]
+
+
+def test_a_side_cannot_mix_drivers(tmp_path):
+    for name, driver in (("old/a", "580.1"), ("old/b", "595.1"), ("new", "595.1")):
+        made_up.write_run(tmp_path / name, [queue()], driver=driver)
+    with pytest.raises(InputError, match=r"differ in driver \(580.1 and 595.1\)"):
+        of_folders(tmp_path)
+
+
+def test_cases_are_related_through_one_axis_at_a_time():
+    cases = ["f/a:1/b:1", "f/a:3/b:3", "f/a:1/b:2", "f/a:2/b:2", "f/a:1"]
+    assert related_groups(cases) == [[0, 2, 3], [1], [4]]
+
+
+def test_the_command_survives_the_shell():
+    case = "f/call:a b;$(x)'/at:1:2"
+    assert axes_of(case) == {"call": "a b;$(x)'", "at": "1:2"}
+    assert shlex.split(reproducing_command([case]))[3:] == (
+        ["--set", "call=a b;$(x)'", "--set", "at=1:2"]
+    )
