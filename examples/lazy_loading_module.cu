@@ -1,0 +1,3 @@
+__device__ int launches = 1;
+
+__global__ void first_used_late() { ++launches; }

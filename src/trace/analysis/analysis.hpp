@@ -1,0 +1,56 @@
+#pragma once
+
+#include <map>
+#include <tuple>
+#include <vector>
+
+#include "trace/analysis/findings.hpp"
+#include "trace/analysis/glossary.hpp"
+#include "trace/analysis/work_index.hpp"
+#include "trace/saved/manifest.hpp"
+
+namespace stallmap::trace {
+
+/// Gathers findings over a trace's processes, which need be in memory only one at a time.
+class Analysis {
+ public:
+  /// Lists who launches the kernels that `wanted_kernel` names, if it is not empty.
+  Analysis(const Manifest& manifest, std::string wanted_kernel);
+
+  /// Returns the process's longest stalls, at most `most_kept`, which point into it.
+  std::vector<Stall> add(const Process& process, std::size_t most_kept = 0);
+
+  Findings finish() &&;
+
+ private:
+  struct Context {
+    const Process& process;
+    const WorkIndex& work;
+    Glossary& glossary;
+  };
+
+  std::vector<Stall> add_stalls(const Context& context, std::size_t most_kept);
+  void add_stall(const Context& context, const Stall& stall, ContentId origin);
+  void add_transfers(const Context& context);
+  void add_launches(const Context& context);
+  void add_managed(const Context& context);
+  void add_notes(const Context& context);
+  void add_closing_notes();
+
+  const Manifest& manifest_;
+  Findings findings_;
+  std::map<std::tuple<std::string, Cause, Evidence, Memory, Memory>, StallSite, std::less<>>
+      stalls_;
+  std::map<std::tuple<std::string, WorkKind, Memory, Memory>, TransferSite, std::less<>> transfers_;
+  std::map<std::tuple<std::string, std::string>, LaunchSite, std::less<>> launches_;
+  std::map<std::tuple<ManagedKind, std::string>, ManagedTraffic, std::less<>> managed_;
+};
+
+/// Finds or adds without copying the key's strings each time.
+template <class Map, class... Parts>
+typename Map::mapped_type& slot(Map& map, const Parts&... key) {
+  const auto found = map.find(std::tie(key...));
+  return found != map.end() ? found->second : map[{key...}];
+}
+
+}  // namespace stallmap::trace

@@ -1,0 +1,181 @@
+#include "trace/analysis/diagnosis.hpp"
+
+#include <algorithm>
+
+#include "trace/analysis/thresholds.hpp"
+
+namespace stallmap::trace {
+namespace {
+
+bool mostly(Nanoseconds part, const Stall& stall) { return 2 * part >= stall.lost; }
+
+bool on_host(Memory memory) { return memory == Memory::kPageable || memory == Memory::kPinned; }
+
+}  // namespace
+
+Diagnosis::Diagnosis(const Process& process, const WorkIndex& work)
+    : process_(process), work_(work) {
+  for (const CallRecord& call : process.calls) {
+    if (call.end - call.start < kShortestHold) continue;
+    const CallKind kind = process.function(call).kind;
+    if (is_copy(kind) || kind == CallKind::kRelease || kind == CallKind::kSetUp ||
+        recorded_overhead(call)) {
+      lock_holders_.push_back(&call);
+    }
+  }
+  std::ranges::sort(lock_holders_, {}, &CallRecord::end);
+}
+
+Stall Diagnosis::begin(const CallRecord& call, Cause cause, Evidence evidence) const {
+  Stall stall{cause, evidence, interval(call).length() - tracer_time(call)};
+  stall.call = &call;
+  return stall;
+}
+
+std::optional<Stall> Diagnosis::explain(const CallRecord& call) {
+  const Function& function = process_.function(call);
+  if (function.kind == CallKind::kEventRecord) event_records_[call.event] = &call;
+  if (function.name.ends_with("StreamWaitEvent")) waits_for_events_ = true;
+  if (call.created_context != 0) return std::nullopt;
+  if (auto stall = recorded_overhead(call)) return stall;
+  if (interval(call).length() < kShortestWait) return std::nullopt;
+
+  std::optional<Stall> stall = by_kind(call, function.kind);
+  const bool explained =
+      stall && mostly(stall->transfer + (stall->awaited ? stall->waiting : 0), *stall);
+  // Without kernel records, a call that can wait by itself is never known not to have.
+  if (explained || (stall && process_.light)) return stall;
+  if (auto held = held_by_thread(call)) return held;
+  if (stall) {
+    // An event or a busy copy engine can tie the call to any stream.
+    if (stall->awaited == nullptr && stall->cause != Cause::kMemoryRelease) {
+      Stall wider = *stall;
+      const Nanoseconds wait = stall->waiting > 0 ? stall->waiting : stall->rest();
+      if (wait >= kShortestHold && wait_for_anything(wider, call.start + wait)) return wider;
+    }
+    return stall;
+  }
+  if (auto queue = full_queue(call)) return queue;
+
+  const Stall unexplained = begin(call, Cause::kUnexplained, Evidence::kNone);
+  const Nanoseconds shortest = function.kind == CallKind::kSetUp ? kSlowCall : kShortestUnexplained;
+  return unexplained.lost >= shortest ? std::optional(unexplained) : std::nullopt;
+}
+
+std::optional<Stall> Diagnosis::by_kind(const CallRecord& call, CallKind kind) const {
+  if (is_synchronize(kind)) return synchronization(call, kind);
+  if (is_copy(kind)) return copy(call, kind);
+  if (kind != CallKind::kRelease || interval(call).length() < kSlowCall) return std::nullopt;
+  Stall stall = begin(call, Cause::kMemoryRelease, Evidence::kInferred);
+  wait_for_device(stall);
+  return stall;
+}
+
+std::optional<Stall> Diagnosis::recorded_overhead(const CallRecord& call) const {
+  const Nanoseconds full = overhead(call, OverheadKind::kFullQueue);
+  const Nanoseconds loading = overhead(call, OverheadKind::kLazyLoading);
+  if (full == 0 && loading == 0) return std::nullopt;
+  Stall stall =
+      begin(call, full > loading ? Cause::kFullQueue : Cause::kLazyLoading, Evidence::kRecorded);
+  if (stall.cause == Cause::kLazyLoading) {
+    if (!mostly(loading, stall)) return std::nullopt;
+    wait_for_device(stall);
+    return stall;
+  }
+  // Behind short kernels the wait is small beside the call's own cost, which is not lost.
+  if (!mostly(full, stall)) {
+    if (stall.lost >= kShortestHold) return std::nullopt;
+    stall.lost = full;
+  }
+  wait_for_anything(stall, process_.end_of(call));
+  stall.waiting = std::min(full, stall.lost);
+  return stall;
+}
+
+std::optional<Stall> Diagnosis::synchronization(const CallRecord& call, CallKind kind) const {
+  Stall stall = begin(call, Cause::kExplicitSynchronization, Evidence::kRecorded);
+  const Nanoseconds end = process_.end_of(call);
+  if (process_.light || call.end == 0) {
+    stall.waiting = stall.lost;
+  } else if (kind == CallKind::kDeviceSynchronize) {
+    wait_for_device(stall);
+  } else if (kind == CallKind::kStreamSynchronize) {
+    wait_for_stream(stall, call.stream, end, call.correlation);
+  } else if (const auto record = event_records_.find(call.event); record != event_records_.end()) {
+    wait_for_stream(stall, record->second->stream, end, record->second->correlation);
+  }
+  if (stall.awaited == nullptr && stall.lost < kSlowCall) return std::nullopt;
+  return stall;
+}
+
+std::optional<Stall> Diagnosis::copy(const CallRecord& call, CallKind kind) const {
+  const bool synchronous = kind == CallKind::kSynchronousCopy;
+  Stall stall = synchronous ? begin(call, Cause::kSynchronousCopy, Evidence::kRecorded)
+                            : begin(call, Cause::kPageableCopy, Evidence::kInferred);
+  const auto copies = work_.queued_by(call);
+  if (copies.empty()) {
+    return synchronous && stall.lost >= kShortestHold ? std::optional(stall) : std::nullopt;
+  }
+  const WorkRecord& first = *copies.front();
+  const bool upload = first.source == Memory::kPageable && !on_host(first.destination);
+  const bool pageable = upload || first.destination == Memory::kPageable;
+  const bool host_to_host = on_host(first.source) && on_host(first.destination);
+  if (!pageable && !host_to_host &&
+      !(synchronous && (on_host(first.source) || on_host(first.destination) ||
+                        copies.back()->end <= process_.end_of(call) + kClockError))) {
+    return std::nullopt;
+  }
+  if (!synchronous && !pageable) stall.cause = Cause::kSynchronousCopy;
+
+  const Interval span = interval(call);
+  if (upload && first.start >= span.end) return staged_upload(call, first, stall);
+  const Nanoseconds before = span.overlap(span.start, first.start);
+  const Nanoseconds own_cost = upload ? longest_staging(first.name_or_bytes) : kSlowCall;
+  const bool named = wait_for_stream(stall, first.stream, span.start + before, call.correlation);
+  if (before - stall.waiting > own_cost && (!named || !mostly(stall.waiting, stall))) {
+    stall.waiting = std::min(before, stall.lost);
+    stall.awaited = nullptr;
+  }
+  for (const WorkRecord* piece : copies) {
+    stall.transfer += std::min(span.overlap(piece->start, piece->end), stall.rest());
+  }
+  if (pageable) stall.staging = std::min(stall.rest(), longest_staging(first.name_or_bytes));
+  // An upload returns once staged, so a quick one waited for nothing, whatever ran meanwhile.
+  if (upload && stall.transfer < kSlowCall && stall.lost <= own_cost &&
+      !(synchronous && stall.waiting >= kSlowCall)) {
+    return std::nullopt;
+  }
+  return stall;
+}
+
+std::optional<Stall> Diagnosis::staged_upload(const CallRecord& call, const WorkRecord& upload,
+                                              Stall stall) const {
+  if (stall.lost <= longest_staging(upload.name_or_bytes)) return std::nullopt;
+  if (process_.light) {
+    stall.waiting = stall.lost;
+    return stall.lost >= kShortestUnexplained ? std::optional(stall) : std::nullopt;
+  }
+  if (!wait_for_stream(stall, upload.stream, process_.end_of(call), call.correlation) ||
+      stall.rest() > longest_staging(upload.name_or_bytes)) {
+    return std::nullopt;
+  }
+  stall.staging = stall.rest();
+  return stall;
+}
+
+std::optional<Stall> Diagnosis::full_queue(const CallRecord& call) const {
+  if (interval(call).length() < kShortestUnexplained) return std::nullopt;
+  const auto queued = work_.queued_by(call);
+  if (queued.empty() || work_.backlog(queued.front()->stream, call) < kSmallestFullQueue) {
+    return std::nullopt;
+  }
+  // A long call that returns just as a long kernel ends is no coincidence. Among short ones it is.
+  Stall stall = begin(call, Cause::kFullQueue, Evidence::kInferred);
+  if (!wait_for_anything(stall, process_.end_of(call)) ||
+      !mostly(stall.awaited->end - stall.awaited->start, stall)) {
+    return std::nullopt;
+  }
+  return stall;
+}
+
+}  // namespace stallmap::trace

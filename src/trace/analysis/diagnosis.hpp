@@ -1,0 +1,55 @@
+#pragma once
+
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "trace/analysis/stall.hpp"
+#include "trace/analysis/work_index.hpp"
+
+namespace stallmap::trace {
+
+/// Decides, call by call, whether the host was held and why.
+class Diagnosis {
+ public:
+  Diagnosis(const Process& process, const WorkIndex& work);
+
+  /// Nothing if the call deserves no blame. Give it every call, in order: it follows events.
+  std::optional<Stall> explain(const CallRecord& call);
+
+  /// The part of a call that CUPTI spent on its own needs.
+  [[nodiscard]] Nanoseconds tracer_time(const CallRecord& call) const {
+    return overhead(call, OverheadKind::kTracer);
+  }
+
+ private:
+  [[nodiscard]] std::optional<Stall> by_kind(const CallRecord& call, CallKind kind) const;
+  [[nodiscard]] std::optional<Stall> recorded_overhead(const CallRecord& call) const;
+  [[nodiscard]] std::optional<Stall> synchronization(const CallRecord& call, CallKind kind) const;
+  [[nodiscard]] std::optional<Stall> copy(const CallRecord& call, CallKind kind) const;
+  [[nodiscard]] std::optional<Stall> staged_upload(const CallRecord& call, const WorkRecord& upload,
+                                                   Stall stall) const;
+  [[nodiscard]] std::optional<Stall> full_queue(const CallRecord& call) const;
+  [[nodiscard]] std::optional<Stall> held_by_thread(const CallRecord& call) const;
+
+  /// Each sets `waiting` and `awaited`, and is false if no recorded work explains a wait.
+  bool wait_for_stream(Stall& stall, std::uint32_t stream, Nanoseconds until,
+                       std::uint32_t queued_before) const;
+  bool wait_for_device(Stall& stall) const;
+  bool wait_for_anything(Stall& stall, Nanoseconds until) const;
+
+  [[nodiscard]] Stall begin(const CallRecord& call, Cause cause, Evidence evidence) const;
+  [[nodiscard]] Interval interval(const CallRecord& call) const {
+    return {call.start, process_.end_of(call)};
+  }
+  [[nodiscard]] Nanoseconds overhead(const CallRecord& call, OverheadKind kind) const;
+  [[nodiscard]] Scope ordered_with(std::uint32_t stream) const;
+
+  const Process& process_;
+  const WorkIndex& work_;
+  std::vector<const CallRecord*> lock_holders_;  // by end
+  std::unordered_map<std::uint32_t, const CallRecord*> event_records_;
+  bool waits_for_events_ = false;  // so far; if so, a stream may stand still by the program's wish
+};
+
+}  // namespace stallmap::trace

@@ -1,0 +1,51 @@
+#include "trace/analysis/findings.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+namespace stallmap::trace {
+namespace {
+
+template <class Enum, class... Names>
+std::string_view pick(Enum value, Names... names) {
+  return std::array{names...}.at(static_cast<std::size_t>(value));
+}
+
+}  // namespace
+
+std::vector<std::pair<std::string, double>> Tally::ranked() const {
+  std::vector<std::pair<std::string, double>> entries(amounts.begin(), amounts.end());
+  std::ranges::stable_sort(entries, std::greater{}, [](const auto& entry) { return entry.second; });
+  return entries;
+}
+
+std::string_view name_of(Cause cause) {
+  return pick(cause, "explicit synchronization", "synchronous copy", "pageable copy",
+              "release of memory", "legacy-stream ordering", "full queue", "lazy loading",
+              "held by another thread", "unexplained");
+}
+
+std::string_view name_of(Evidence evidence) {
+  return pick(evidence, "recorded", "inferred", "none");
+}
+
+std::string_view name_of(Memory memory) {
+  return pick(memory, "", "pageable", "pinned", "device", "array", "managed");
+}
+
+std::string_view name_of(ManagedKind kind) {
+  return pick(kind, "CPU faults", "GPU faults", "migrations to device", "migrations to host",
+              "migrations between devices", "not counted");
+}
+
+std::string describe(const Process& process, const WorkRecord& work) {
+  if (work.kind == WorkKind::kMemset) return "memset";
+  if (work.kind == WorkKind::kCopy) {
+    return fmt::format("copy {} to {}", name_of(work.source), name_of(work.destination));
+  }
+  return short_name(demangle(process.text(work.name_or_bytes)));
+}
+
+}  // namespace stallmap::trace

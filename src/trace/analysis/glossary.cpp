@@ -1,0 +1,24 @@
+#include "trace/analysis/glossary.hpp"
+
+namespace stallmap::trace {
+
+const Glossary::Entry& Glossary::entry(const CallRecord& call, ContentId origin) {
+  const auto [found, is_new] = entries_.try_emplace({origin, call.function});
+  Entry& entry = found->second;
+  if (is_new) {
+    const std::string& function = process_.function(call).name;
+    entry.place = locate(process_, symbols_, origin, function);
+    entry.key = function + '\n' + entry.place.site.describe();
+  }
+  return entry;
+}
+
+const std::string& Glossary::name(const WorkRecord& work) {
+  const ContentId kernel = work.kind == WorkKind::kKernel ? work.name_or_bytes : 0;
+  const auto [found, is_new] =
+      names_.try_emplace({work.kind, work.source, work.destination, kernel});
+  if (is_new) found->second = describe(process_, work);
+  return found->second;
+}
+
+}  // namespace stallmap::trace

@@ -1,0 +1,79 @@
+// What ran, and who asked for it, whether or not anything stalled.
+
+#include <unordered_map>
+
+#include "trace/analysis/analysis.hpp"
+
+namespace stallmap::trace {
+namespace {
+
+const Glossary::Entry kNoCall{};
+
+double duration(Nanoseconds start, Nanoseconds end) {
+  return static_cast<double>(Interval{start, end}.length());
+}
+
+}  // namespace
+
+void Analysis::add_transfers(const Context& context) {
+  const auto& [process, index, glossary] = context;
+  for (const WorkRecord& work : process.work) {
+    if (work.kind == WorkKind::kKernel) continue;
+    const CallRecord* call = process.call(work.correlation);
+    const Glossary::Entry& entry = call != nullptr ? glossary.entry(*call) : kNoCall;
+    TransferSite& site = slot(transfers_, entry.key, work.kind, work.source, work.destination);
+    if (site.count == 0) {
+      site = {call != nullptr ? process.function(*call).name : "the driver", entry.place,
+              work.kind == WorkKind::kCopy ? "copy" : "memset", work.source, work.destination};
+    }
+    ++site.count;
+    site.bytes += work.name_or_bytes;
+    site.gpu_time += duration(work.start, work.end);
+  }
+}
+
+void Analysis::add_launches(const Context& context) {
+  if (findings_.wanted_kernel.empty()) return;
+  const Process& process = context.process;
+  std::unordered_map<ContentId, std::string> matching;  // empty for other kernels
+  const auto count = [&](ContentId kernel, const CallRecord* call) {
+    const auto [name, is_new] = matching.try_emplace(kernel);
+    if (is_new && kernel_matches(process.text(kernel), findings_.wanted_kernel)) {
+      name->second = demangle(process.text(kernel));
+    }
+    if (name->second.empty()) return;
+    const Glossary::Entry& entry = call != nullptr ? context.glossary.entry(*call) : kNoCall;
+    LaunchSite& site = slot(launches_, name->second, entry.key);
+    if (site.count == 0) {
+      site = {name->second, call != nullptr ? process.function(*call).name : "the driver",
+              entry.place};
+    }
+    ++site.count;
+  };
+  if (!process.light) {
+    for (const WorkRecord& work : process.work) {
+      if (work.kind == WorkKind::kKernel) count(work.name_or_bytes, process.call(work.correlation));
+    }
+  } else if (findings_.wanted_kernel == manifest_.callers) {
+    for (const CallRecord& call : process.calls) count(process.origin(call.origin).kernel, &call);
+  }
+}
+
+void Analysis::add_managed(const Context& context) {
+  const std::string none;
+  for (const ManagedRecord& record : context.process.managed) {
+    if (record.kind == ManagedKind::kNotCounted) continue;
+    const WorkRecord* kernel = record.kind == ManagedKind::kCpuFault
+                                   ? nullptr
+                                   : context.work.kernel_running_at(record.start);
+    const std::string& during = kernel != nullptr ? context.glossary.name(*kernel) : none;
+    ManagedTraffic& traffic = slot(managed_, record.kind, during);
+    if (traffic.count == 0) traffic = {record.kind, during};
+    const bool is_fault = record.kind <= ManagedKind::kGpuFault;
+    traffic.count += is_fault ? record.amount : 1;
+    traffic.bytes += is_fault ? 0 : record.amount;
+    traffic.time += duration(record.start, record.end);
+  }
+}
+
+}  // namespace stallmap::trace

@@ -1,0 +1,166 @@
+#include "trace/analysis/place.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+
+namespace stallmap::trace {
+namespace {
+
+using Frames = std::vector<Frame>;
+constexpr std::size_t kMostCallers = 8;
+
+std::string file_name(const std::string& path) { return path.substr(path.rfind('/') + 1); }
+
+bool is_python(const Frame& frame) { return frame.binary.empty(); }
+
+bool is_tracer_or_driver(const Frame& frame) {
+  return starts_with_any(file_name(frame.binary), {"libstallmap", "libcupti", "libcuda.so"});
+}
+
+bool is_runtime(const Frame& frame) {
+  return file_name(frame.binary).starts_with("libcudart") ||
+         starts_with_any(frame.function, {"libcudart_static_", "__cudart", "__cuda"}) ||
+         contains_any(frame.file, {"cuda_runtime", "/crt/", ".stub.c"}) ||
+         contains_any(frame.function, {"__device_stub_"});
+}
+
+/// What starts threads and interprets Python.
+bool is_system(const Frame& frame) {
+  return frame.function == "_start" ||
+         starts_with_any(file_name(frame.binary),
+                         {"libc.so", "libpthread", "libstdc++", "ld-linux", "python", "libpython"});
+}
+
+bool is_library(const Frame& frame) {
+  return is_system(frame) ||
+         contains_any(frame.binary + frame.file,
+                      {"site-packages/", "dist-packages/", "/lib/python3", "<frozen "}) ||
+         starts_with_any(file_name(frame.binary),
+                         {"libcublas", "libcudnn", "libcufft", "libcurand", "libcusolver",
+                          "libcusparse", "libnccl", "libtorch", "libc10"}) ||
+         contains_any(frame.file, {"/usr/include/", "/include/c++/", "/cccl/", "/thrust/", "/cub/",
+                                   "/include/cuda/"}) ||
+         starts_with_any(short_name(frame.function), {"std::", "thrust::", "cub::"});
+}
+
+Frames frames_of(const Process& process, const Symbols& symbols, const Origin& origin) {
+  Frames frames;
+  for (const RawFrame& raw : origin.frames) {
+    const std::string& file = process.text(raw.file);
+    if (raw.python_function != 0) {
+      frames.push_back({{process.text(raw.python_function), file, raw.position}});
+      continue;
+    }
+    const auto binary = symbols.find(file);
+    if (binary == symbols.end() || !binary->second.contains(raw.position)) {
+      frames.push_back({{}, file, raw.position});
+      continue;
+    }
+    for (const SourcePlace& place : binary->second.at(raw.position)) {
+      frames.push_back({place, file, raw.position});
+    }
+  }
+  return frames;
+}
+
+std::string unqualified(const std::string& function) {
+  const std::string name = short_name(function);
+  return name.substr(name.rfind(':') + 1);
+}
+
+/// Leaves the code that called CUDA first.
+void remove_cuda(Frames& frames, const std::string& function, const std::string& kernel) {
+  auto first = std::ranges::find_if_not(frames, is_tracer_or_driver);
+  // A runtime function reports itself, so it is there even if a stripped program hides its name.
+  if (function.starts_with("cuda") && first != frames.end()) ++first;
+  // nvcc launches through a host function that has the kernel's name.
+  const std::string stub = unqualified(demangle(kernel));
+  first = std::find_if_not(first, frames.end(), [&](const Frame& frame) {
+    const std::string name = unqualified(frame.function);
+    return is_runtime(frame) || public_name(name) == function ||
+           (function.starts_with("cuda") && !stub.empty() && name == stub);
+  });
+  frames.erase(frames.begin(), first);
+}
+
+Frames::const_iterator choose_site(const Frames& frames) {
+  using Test = bool (*)(const Frame&);
+  for (const Test test : std::initializer_list<Test>{
+           [](const Frame& frame) { return frame.line != 0 && !is_library(frame); }, is_python,
+           [](const Frame& frame) { return !is_library(frame); },
+           [](const Frame& frame) { return !frame.function.empty() && !is_system(frame); }}) {
+    if (const auto found = std::ranges::find_if(frames, test); found != frames.end()) return found;
+  }
+  return frames.begin();
+}
+
+/// From native code, the library function that the site called. From Python, whose calls all look
+/// alike, the one nearest to CUDA.
+std::string library_between(const Frames& frames, Frames::const_iterator site) {
+  if (site == frames.begin()) return "";
+  auto inner = std::prev(site);
+  if (is_python(*site)) {
+    inner = std::find_if(frames.begin(), site, [](const Frame& frame) {
+      return !frame.function.empty() && !is_system(frame);
+    });
+    if (inner == site || is_python(*inner)) inner = frames.begin();
+  }
+  return inner->describe();
+}
+
+}  // namespace
+
+std::string short_name(const std::string& function) {
+  constexpr std::string_view kAnonymous = "(anonymous namespace)::";
+  constexpr std::string_view kOperator = "operator";
+  std::string name;
+  int depth = 0;
+  for (std::size_t index = 0; index < function.size(); ++index) {
+    const std::string_view rest = std::string_view(function).substr(index);
+    const char letter = rest.front();
+    if (rest.starts_with(kAnonymous)) {
+      index += kAnonymous.size() - 1;
+    } else if (depth == 0 && rest.starts_with(kOperator) && (name.empty() || name.ends_with(':'))) {
+      return name + std::string(rest.substr(0, rest.find_first_of("(<", kOperator.size() + 2)));
+    } else if (letter == '<' || letter == '(' || letter == '{' || letter == '[') {
+      ++depth;
+    } else if (letter == '>' || letter == ')' || letter == '}' || letter == ']') {
+      --depth;
+    } else if (depth == 0 && rest.starts_with(" const")) {
+      index += std::string_view("const").size();
+    } else if (depth == 0 && letter == ' ' && !rest.starts_with(" [")) {
+      name.clear();  // that was the return type
+    } else if (depth == 0 && letter != ' ') {
+      name += letter;
+    }
+  }
+  return name.empty() ? function : name;
+}
+
+std::string Frame::describe() const {
+  const std::string name = is_python(*this) ? function : short_name(function);
+  if (!file.empty()) return fmt::format("{} at {}:{}", name, file, line);
+  if (binary.empty()) return "an unrecorded place";
+  const std::string where = fmt::format("{}+{:#x}", file_name(binary), address);
+  return name.empty() ? where : name + " in " + where;
+}
+
+Place locate(const Process& process, const Symbols& symbols, ContentId origin_id,
+             const std::string& function) {
+  const Origin& origin = process.origin(origin_id);
+  Frames frames = frames_of(process, symbols, origin);
+  remove_cuda(frames, function, process.text(origin.kernel));
+  if (frames.empty()) return {};
+  const auto site = choose_site(frames);
+  Place place{*site, library_between(frames, site)};
+  for (auto caller = std::next(site); caller != frames.cend(); ++caller) {
+    if (!is_library(*caller) && place.callers.size() < kMostCallers) {
+      place.callers.push_back(*caller);
+    }
+  }
+  return place;
+}
+
+}  // namespace stallmap::trace

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "trace/saved/symbols.hpp"
+
+namespace stallmap::trace {
+
+struct Frame : SourcePlace {
+  std::string binary;  // empty for Python
+  std::uint64_t address = 0;
+
+  /// `step() at solver.cu:12`, else `step() in libsolver.so+0x1a2b`, else only the last part.
+  [[nodiscard]] std::string describe() const;
+};
+
+/// A call's stack, read the way its programmer would.
+struct Place {
+  Frame site;                  // the innermost code that the user is likely to own
+  std::string through;         // the library code between it and CUDA, if any
+  std::vector<Frame> callers;  // of the site, innermost first
+};
+
+Place locate(const Process& process, const Symbols& symbols, ContentId origin,
+             const std::string& function);
+
+/// A function's name without return type, template arguments or parameters.
+std::string short_name(const std::string& function);
+
+}  // namespace stallmap::trace

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+
+#include "trace/format/records.hpp"
+
+namespace stallmap::trace {
+
+/// How far GPU times, which CUPTI converts to the host's clock, may be off.
+inline constexpr Nanoseconds kClockError = 10'000;
+/// A call returns within this long of the work that it waited for.
+inline constexpr Nanoseconds kWakeUp = 200'000;
+/// A shorter wait cannot be told from the call's own cost.
+inline constexpr Nanoseconds kShortestWait = 10'000;
+/// Shorter calls overlap another thread's by chance too often.
+inline constexpr Nanoseconds kShortestHold = 100'000;
+/// The operating system alone can take a thread away for nearly this long.
+inline constexpr Nanoseconds kShortestUnexplained = 1'000'000;
+/// A call site that lost less in all is not listed.
+inline constexpr Nanoseconds kSmallestFinding = 1'000'000;
+/// A site that allocates or creates fewer times is setting up, not stalling.
+inline constexpr std::size_t kRepeatedSetUp = 10;
+/// No queue is full with less in it.
+inline constexpr std::ptrdiff_t kSmallestFullQueue = 100;
+
+/// The longest that copying to the driver's pinned buffers plausibly takes, at 1 GB/s.
+constexpr Nanoseconds longest_staging(std::uint64_t bytes) {
+  constexpr std::uint64_t kMostStagedAtOnce = 4 << 20;
+  return kShortestHold + static_cast<Nanoseconds>(std::min(bytes, kMostStagedAtOnce));
+}
+
+}  // namespace stallmap::trace

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <initializer_list>
+#include <string>
+#include <string_view>
+
+namespace stallmap::trace {
+
+using Words = std::initializer_list<std::string_view>;
+
+inline bool starts_with_any(std::string_view name, Words prefixes) {
+  return std::ranges::any_of(prefixes, [&](auto prefix) { return name.starts_with(prefix); });
+}
+
+inline bool contains_any(std::string_view name, Words parts) {
+  return std::ranges::any_of(parts, [&](auto part) { return name.find(part) != name.npos; });
+}
+
+enum class CallKind : std::uint8_t {
+  kOther,
+  kTrivial,  // reads or sets host state, and is not recorded
+  kSetUp,    // allocates, creates or loads
+  kKernelLaunch,
+  kGraphLaunch,
+  kSynchronousCopy,
+  kAsynchronousCopy,
+  kMemset,
+  kRelease,
+  kDeviceSynchronize,
+  kStreamSynchronize,
+  kEventSynchronize,
+  kEventRecord,
+};
+
+/// The name as programmers write it: `cudaMemcpy` for CUPTI's `cudaMemcpy_ptds_v7000`.
+std::string_view public_name(std::string_view callback_name);
+
+/// Takes the public name of a runtime or driver function.
+CallKind call_kind(std::string_view name);
+
+constexpr bool is_synchronize(CallKind kind) {
+  return kind == CallKind::kDeviceSynchronize || kind == CallKind::kStreamSynchronize ||
+         kind == CallKind::kEventSynchronize;
+}
+
+constexpr bool is_copy(CallKind kind) {
+  return kind == CallKind::kSynchronousCopy || kind == CallKind::kAsynchronousCopy;
+}
+
+/// The C++ spelling of a symbol, or the symbol itself if it is not mangled.
+std::string demangle(const std::string& symbol);
+
+/// Whether `--callers wanted` means this kernel.
+bool kernel_matches(const std::string& symbol, std::string_view wanted);
+
+}  // namespace stallmap::trace

@@ -1,0 +1,170 @@
+#pragma once
+
+// What a traced process writes: a FileHeader, then records of whole 8-byte words in no particular
+// order, with zero words as padding. Times are CLOCK_MONOTONIC nanoseconds. Texts and origins are
+// named by a hash of their content, so threads define them without agreeing on numbers.
+
+#include <array>
+#include <cstdint>
+
+namespace stallmap::trace {
+
+inline constexpr std::uint32_t kFormat = 1;
+inline constexpr std::array<char, 8> kMagic{'s', 't', 'a', 'l', 'l', 'm', 'a', 'p'};
+inline constexpr const char* kRecordsExtension = ".records";
+
+// How `stallmap trace` instructs the recorder.
+inline constexpr const char* kFolderVariable = "STALLMAP_TRACE_FOLDER";
+inline constexpr const char* kLightVariable = "STALLMAP_TRACE_LIGHT";
+inline constexpr const char* kCallersVariable = "STALLMAP_TRACE_CALLERS";
+
+using Nanoseconds = std::int64_t;
+using ContentId = std::uint64_t;  // 0 is none
+
+/// A call that takes this long always has its stack recorded.
+inline constexpr Nanoseconds kSlowCall = 25'000;
+
+/// Updated in place, so it still speaks after a crash or when the disk is full.
+struct FileHeader {
+  std::array<char, 8> magic;
+  std::uint32_t format;
+  std::uint32_t pid;
+  std::uint32_t light;
+  std::uint32_t finished;
+  Nanoseconds started;
+  Nanoseconds last_alive;
+  std::uint64_t dropped;
+  std::array<char, 80> program;
+  std::array<char, 384> problem;  // why recording stopped or never began
+};
+
+enum class RecordType : std::uint16_t {
+  kUnfinished,
+  kText,
+  kFunction,
+  kOrigin,
+  kCall,
+  kWork,
+  kOverhead,
+  kStream,
+  kManaged,
+};
+
+struct RecordHeader {
+  RecordType type;
+  std::uint16_t words;
+};
+
+/// Followed by `length` bytes.
+struct TextRecord {
+  static constexpr RecordType kType = RecordType::kText;
+  RecordHeader header;
+  std::uint32_t length;
+  ContentId id;
+};
+
+struct FunctionRecord {
+  static constexpr RecordType kType = RecordType::kFunction;
+  RecordHeader header;
+  std::uint32_t function;
+  ContentId name;
+};
+
+/// Native code is a binary and an address in it. Python code is a source file, line and function.
+struct RawFrame {
+  ContentId file;
+  std::uint64_t position;
+  ContentId python_function;
+};
+
+/// Where a call came from. Followed by `frames` RawFrames: native, then Python, innermost first.
+struct OriginRecord {
+  static constexpr RecordType kType = RecordType::kOrigin;
+  RecordHeader header;
+  std::uint32_t frames;
+  ContentId id;
+  ContentId range;
+  ContentId kernel;
+};
+
+inline constexpr std::uint32_t kUnknownStream = 0xffffffff;
+
+/// An outermost runtime or driver call. It is written on entry; `end` stays 0 until it returns.
+struct CallRecord {
+  static constexpr RecordType kType = RecordType::kCall;
+  RecordHeader header;
+  std::uint32_t thread;
+  Nanoseconds start;
+  Nanoseconds end;
+  ContentId origin;
+  std::uint32_t correlation;
+  std::uint16_t function;
+  std::uint8_t created_context;
+  std::uint8_t failed;
+  std::uint32_t stream;  // of a stream synchronization or an event record
+  std::uint32_t event;   // of an event synchronization or record
+};
+
+enum class WorkKind : std::uint8_t { kKernel, kCopy, kMemset };
+enum class Memory : std::uint8_t { kUnknown, kPageable, kPinned, kDevice, kArray, kManaged };
+
+/// Something that ran on the GPU. Both times are 0 if it had not finished when recording ended.
+struct WorkRecord {
+  static constexpr RecordType kType = RecordType::kWork;
+  RecordHeader header;
+  std::uint32_t correlation;
+  Nanoseconds start;
+  Nanoseconds end;
+  std::uint64_t name_or_bytes;  // a kernel's name, or the size of a copy or memset
+  std::uint32_t stream;
+  std::uint32_t context;
+  std::uint32_t device;
+  WorkKind kind;
+  Memory source;
+  Memory destination;
+  std::uint8_t in_graph;
+};
+
+enum class OverheadKind : std::uint32_t { kFullQueue, kLazyLoading, kTracer };
+
+struct OverheadRecord {
+  static constexpr RecordType kType = RecordType::kOverhead;
+  RecordHeader header;
+  std::uint32_t correlation;
+  Nanoseconds start;
+  Nanoseconds end;
+  std::uint32_t thread;
+  OverheadKind kind;
+};
+
+enum class StreamKind : std::uint32_t { kUnknown, kLegacy, kBlocking, kNonBlocking };
+
+struct StreamRecord {
+  static constexpr RecordType kType = RecordType::kStream;
+  RecordHeader header;
+  std::uint32_t stream;
+  std::uint32_t context;
+  StreamKind kind;
+};
+
+enum class ManagedKind : std::uint32_t {
+  kCpuFault,
+  kGpuFault,
+  kToDevice,
+  kToHost,
+  kBetweenDevices,
+  kNotCounted,  // CUPTI refused the counters
+};
+
+struct ManagedRecord {
+  static constexpr RecordType kType = RecordType::kManaged;
+  RecordHeader header;
+  ManagedKind kind;
+  Nanoseconds start;
+  Nanoseconds end;
+  std::uint64_t amount;  // faults, or bytes migrated
+};
+
+static_assert(sizeof(FileHeader) == 512 && sizeof(CallRecord) == 48 && sizeof(WorkRecord) == 48);
+
+}  // namespace stallmap::trace

@@ -1,0 +1,146 @@
+#include "trace/output/tables.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <ostream>
+
+#include "core/csv.hpp"
+#include "trace/output/advice.hpp"
+#include "trace/output/wording.hpp"
+#include "trace/saved/manifest.hpp"
+
+namespace stallmap::trace {
+namespace {
+
+double microseconds(double nanoseconds) { return std::round(nanoseconds) / 1e3; }
+
+Json place_columns(const Place& place) {
+  Strings callers;
+  for (const Frame& caller : place.callers) callers.push_back(caller.describe());
+  return {{"place", place.site.describe()},
+          {"function", place.site.function},
+          {"file", place.site.file},
+          {"line", place.site.line == 0 ? Json() : Json(place.site.line)},
+          {"binary", std::filesystem::path(place.site.binary).filename().string()},
+          {"through", place.through},
+          {"called_from", join(callers, "; ")}};
+}
+
+Json joined(Json row, const Json& more) {
+  row.update(more);
+  return row;
+}
+
+Json row_of(const StallSite& site) {
+  const Advice advice = advise(site);
+  const bool any = !site.durations.values.empty();
+  return joined(joined({{"call", site.call},
+                        {"cause", name_of(site.cause)},
+                        {"evidence", name_of(site.evidence)},
+                        {"count", site.durations.values.size()},
+                        {"total_us", microseconds(site.lost)},
+                        {"median_us", microseconds(any ? site.durations.median() : 0)},
+                        {"max_us", microseconds(any ? site.durations.max() : 0)},
+                        {"waiting_us", microseconds(site.waiting)},
+                        {"staging_us", microseconds(site.staging)},
+                        {"transfer_us", microseconds(site.transfer)},
+                        {"rest_us", microseconds(site.rest())},
+                        {"waited_for", leaders(site.awaited)},
+                        {"held_by", leaders(site.holders)},
+                        {"never_returned", site.never_returned},
+                        {"bytes", site.bytes == 0 ? Json() : Json(site.bytes)},
+                        {"src", name_of(site.source)},
+                        {"dst", name_of(site.destination)},
+                        {"nvtx_range", leaders(site.ranges)}},
+                       place_columns(site.place)),
+                {{"cure", advice.cure}, {"see", advice.command}});
+}
+
+Json row_of(const TransferSite& site) {
+  return joined({{"kind", site.what},
+                 {"src", name_of(site.source)},
+                 {"dst", name_of(site.destination)},
+                 {"count", site.count},
+                 {"bytes", site.bytes},
+                 {"gpu_us", microseconds(site.gpu_time)},
+                 {"call", site.call}},
+                place_columns(site.place));
+}
+
+Json row_of(const LaunchSite& site) {
+  return joined({{"kernel", site.kernel}, {"count", site.count}, {"call", site.call}},
+                place_columns(site.place));
+}
+
+Json row_of(const ManagedTraffic& traffic) {
+  return {{"event", name_of(traffic.kind)},
+          {"during", traffic.during},
+          {"count", traffic.count},
+          {"bytes", traffic.bytes == 0 ? Json() : Json(traffic.bytes)},
+          {"time_us", microseconds(traffic.time)}};
+}
+
+template <class Item>
+Json rows_of(const std::vector<Item>& items) {
+  Json rows = Json::array();
+  for (const Item& item : items) rows.push_back(row_of(item));
+  return rows;
+}
+
+std::string cell(const Json& value) {
+  if (value.is_number_float()) return fmt::format("{:.3f}", value.get<double>());
+  if (!value.is_string()) return value.is_null() ? "" : dump(value);
+  // A spreadsheet would run a name that begins like a formula.
+  const std::string text = printable(value.get<std::string>());
+  return starts_with_any(trim(text), {"=", "+", "-", "@"}) ? "'" + text : text;
+}
+
+template <class Item>
+void write_csv(const std::filesystem::path& stem, const std::vector<Item>& items) {
+  write_file(stem.string() + ".csv", [&](std::ostream& out) {
+    Strings fields;
+    const Json columns = row_of(Item{});
+    for (const auto& column : columns.items()) fields.push_back(column.key());
+    out << csv_line(fields);
+    for (const Item& item : items) {
+      fields.clear();
+      for (const Json& value : row_of(item)) fields.push_back(cell(value));
+      out << csv_line(fields);
+    }
+  });
+}
+
+}  // namespace
+
+Json findings_to_json(const Findings& findings) {
+  Json set_up = Json::object();
+  for (const auto& [call, time] : findings.set_up.ranked()) set_up[call] = microseconds(time);
+  return {{"format", kFormat},
+          {"command", findings.command},
+          {"light", findings.light},
+          {"partial", findings.partial},
+          {"notes", findings.notes},
+          {"processes", findings.processes},
+          {"calls", findings.calls},
+          {"records", findings.records},
+          {"dropped", findings.dropped},
+          {"recorded_us", microseconds(findings.recorded_time)},
+          {"minor_us", microseconds(findings.minor_time)},
+          {"set_up_us", set_up},
+          {kTableNames[0], rows_of(findings.stalls)},
+          {kTableNames[1], rows_of(findings.transfers)},
+          {kTableNames[2], rows_of(findings.launches)},
+          {kTableNames[3], rows_of(findings.managed)}};
+}
+
+void write_tables(const std::filesystem::path& folder, const Findings& findings) {
+  write_file(folder / kFindingsFile,
+             [&](std::ostream& out) { out << dump(findings_to_json(findings), 1) << '\n'; });
+  write_csv(folder / kTableNames[0], findings.stalls);
+  write_csv(folder / kTableNames[1], findings.transfers);
+  write_csv(folder / kTableNames[2], findings.launches);
+  write_csv(folder / kTableNames[3], findings.managed);
+}
+
+}  // namespace stallmap::trace

@@ -1,0 +1,161 @@
+#include "trace/output/timeline.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <ostream>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "trace/analysis/work_index.hpp"
+
+namespace stallmap::trace {
+namespace {
+
+double microseconds(Nanoseconds time) { return static_cast<double>(time) / 1e3; }
+
+/// Passes on the `most` longest finished records, and any that is `needed`.
+template <class Record, class Needed, class Show>
+std::size_t show_longest(const std::vector<Record>& records, std::size_t most, Needed needed,
+                         Show show) {
+  Nanoseconds shortest = 0;
+  if (records.size() > most) {
+    std::vector<Nanoseconds> lengths;
+    lengths.reserve(records.size());
+    for (const Record& record : records) lengths.push_back(record.end - record.start);
+    const auto cut = lengths.begin() + static_cast<std::ptrdiff_t>(most);
+    std::ranges::nth_element(lengths, cut, std::greater{});
+    shortest = *cut + 1;
+  }
+  std::size_t left_out = 0;
+  for (const Record& record : records) {
+    if (needed(record) || (record.end != 0 && record.end - record.start >= shortest)) {
+      show(record);
+    } else if (record.end != 0) {
+      ++left_out;
+    }
+  }
+  return left_out;
+}
+
+}  // namespace
+
+class Timeline::ProcessWriter {
+ public:
+  ProcessWriter(Timeline& timeline, const Process& process, const Symbols& symbols)
+      : timeline_(timeline), process_(process), glossary_(process, symbols) {
+    const std::string name = fmt::format("{} ({})", process.program, process.pid);
+    write({{"ph", "M"}, {"name", "process_name"}, {"args", {{"name", name}}}});
+  }
+
+  void call(const CallRecord& call, const Stall* stall) {
+    Json details = Json::object();
+    if (call.origin != 0) {
+      details = {{"place", glossary_.entry(call).place.site.describe()},
+                 {"nvtx_range", process_.text(process_.origin(call.origin).range)}};
+    }
+    std::string name = process_.function(call).name;
+    if (stall != nullptr) {
+      name += fmt::format(": {}", name_of(stall->cause));
+      details["evidence"] = name_of(stall->evidence);
+      details["waiting_us"] = microseconds(stall->waiting);
+    }
+    slice(track(call), {call.start, process_.end_of(call)}, name,
+          stall != nullptr ? "stall" : "call", std::move(details));
+  }
+
+  void work(const WorkRecord& work) {
+    slice(track(work), {work.start, work.end}, glossary_.name(work), "gpu",
+          work.kind == WorkKind::kKernel ? Json::object() : Json{{"bytes", work.name_or_bytes}});
+  }
+
+  void managed(const ManagedRecord& record) {
+    slice(track("managed memory: " + std::string(name_of(record.kind))), {record.start, record.end},
+          std::string(name_of(record.kind)), "managed", {{"amount", record.amount}});
+  }
+
+  /// A viewer ties each end of an arrow to the slice around it, and needs the start to be earlier.
+  template <class Target>
+  void arrow(const CallRecord& from, const Target& to) {
+    const Nanoseconds leaves = from.start + std::min<Nanoseconds>(100, (to.end - from.start) / 3);
+    const Nanoseconds lands = (std::max(leaves, to.start) + to.end) / 2;
+    Json event{{"ph", "s"},          {"name", "waits for"},
+               {"cat", "wait"},      {"id", timeline_.events_},
+               {"tid", track(from)}, {"ts", microseconds(leaves)}};
+    write(event);
+    event.update({{"ph", "f"}, {"bp", "e"}, {"tid", track(to)}, {"ts", microseconds(lands)}});
+    write(event);
+  }
+
+ private:
+  void write(Json event) {
+    event["pid"] = timeline_.processes_;
+    timeline_.out_ << (timeline_.events_++ == 0 ? "\n" : ",\n") << dump(event);
+  }
+
+  void slice(std::size_t track, Interval time, const std::string& name, const char* category,
+             Json details) {
+    write({{"ph", "X"},
+           {"name", name},
+           {"cat", category},
+           {"tid", track},
+           {"ts", microseconds(time.start)},
+           {"dur", microseconds(time.length())},
+           {"args", std::move(details)}});
+  }
+
+  std::size_t track(const std::string& name) {
+    // Viewers want thread numbers that are unique in the whole file.
+    const auto [found, is_new] = tracks_.try_emplace(name, 1'000'000 + timeline_.events_);
+    if (is_new) {
+      write({{"ph", "M"},
+             {"name", "thread_name"},
+             {"tid", found->second},
+             {"args", {{"name", name}}}});
+    }
+    return found->second;
+  }
+  std::size_t track(const CallRecord& call) { return track(fmt::format("thread {}", call.thread)); }
+  std::size_t track(const WorkRecord& work) {
+    const bool legacy = process_.stream_kind(work.stream) == StreamKind::kLegacy;
+    return track(
+        fmt::format("GPU {} stream {}{}", work.device, work.stream, legacy ? " (legacy)" : ""));
+  }
+
+  Timeline& timeline_;
+  const Process& process_;
+  Glossary glossary_;
+  std::unordered_map<std::string, std::size_t> tracks_;
+};
+
+Timeline::Timeline(std::ostream& out) : out_(out) { out_ << R"({"traceEvents":[)"; }
+
+void Timeline::finish() { out_ << "\n]}\n"; }
+
+std::size_t Timeline::add(const Process& process, const Symbols& symbols,
+                          const std::vector<Stall>& stalls, std::size_t most_others) {
+  ++processes_;
+  ProcessWriter writer(*this, process, symbols);
+  std::unordered_map<const CallRecord*, const Stall*> stalled;
+  std::unordered_set<const void*> targets;
+  for (const Stall& stall : stalls) {
+    stalled[stall.call] = &stall;
+    targets.insert({stall.call, stall.awaited, stall.holder});
+  }
+  const auto needed = [&](const auto& record) { return targets.contains(&record); };
+  std::size_t left_out = show_longest(process.calls, most_others, needed, [&](const auto& call) {
+    const auto stall = stalled.find(&call);
+    writer.call(call, stall == stalled.end() ? nullptr : stall->second);
+  });
+  left_out +=
+      show_longest(process.work, most_others, needed, [&](const auto& work) { writer.work(work); });
+  left_out += show_longest(process.managed, most_others, needed,
+                           [&](const auto& record) { writer.managed(record); });
+  for (const Stall& stall : stalls) {
+    if (stall.awaited != nullptr) writer.arrow(*stall.call, *stall.awaited);
+    if (stall.holder != nullptr) writer.arrow(*stall.call, *stall.holder);
+  }
+  return left_out;
+}
+
+}  // namespace stallmap::trace

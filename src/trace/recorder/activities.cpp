@@ -1,0 +1,230 @@
+// CUPTI's structures only ever gain fields at the end, so the versions of CUDA 12.4 read the
+// records of every later toolkit.
+
+#include "trace/recorder/activities.hpp"
+
+#include <cstdlib>
+#include <stdexcept>
+#include <vector>
+
+namespace stallmap::trace {
+namespace {
+
+// Each thread gets buffers of its own, so they shrink when many are out. Past the budget CUPTI
+// drops records, and counts them.
+constexpr std::size_t kLargeBuffer = 1 << 20;
+constexpr std::size_t kSmallBuffer = 64 << 10;
+constexpr std::size_t kBufferBudget = 40 << 20;
+
+// CUPTI's buffer callbacks take no user data.
+RecordFile* destination = nullptr;
+std::atomic<std::size_t> bytes_lent = 0;
+
+Memory memory_of(unsigned kind) {
+  switch (kind) {
+    case CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE:
+      return Memory::kPageable;
+    case CUPTI_ACTIVITY_MEMORY_KIND_PINNED:
+      return Memory::kPinned;
+    case CUPTI_ACTIVITY_MEMORY_KIND_DEVICE:
+    case CUPTI_ACTIVITY_MEMORY_KIND_DEVICE_STATIC:
+      return Memory::kDevice;
+    case CUPTI_ACTIVITY_MEMORY_KIND_ARRAY:
+      return Memory::kArray;
+    case CUPTI_ACTIVITY_MEMORY_KIND_MANAGED:
+    case CUPTI_ACTIVITY_MEMORY_KIND_MANAGED_STATIC:
+      return Memory::kManaged;
+    default:
+      return Memory::kUnknown;
+  }
+}
+
+template <class Activity>
+WorkRecord work_of(const Activity& activity, WorkKind kind, std::uint64_t name_or_bytes) {
+  WorkRecord work{};
+  work.correlation = activity.correlationId;
+  work.start = static_cast<Nanoseconds>(activity.start);
+  work.end = static_cast<Nanoseconds>(activity.end);
+  work.name_or_bytes = name_or_bytes;
+  work.stream = activity.streamId;
+  work.context = activity.contextId;
+  work.device = activity.deviceId;
+  work.kind = kind;
+  work.in_graph = activity.graphId != 0;
+  return work;
+}
+
+void store(const CUpti_ActivityKernel9& kernel) {
+  const ContentId name = destination->define_text(kernel.name == nullptr ? "" : kernel.name);
+  destination->append(work_of(kernel, WorkKind::kKernel, name));
+}
+
+template <class Copy>
+void store_copy(const Copy& copy) {
+  WorkRecord work = work_of(copy, WorkKind::kCopy, copy.bytes);
+  work.source = memory_of(copy.srcKind);
+  work.destination = memory_of(copy.dstKind);
+  destination->append(work);
+}
+
+void store(const CUpti_ActivityMemset4& memset) {
+  WorkRecord work = work_of(memset, WorkKind::kMemset, memset.bytes);
+  work.destination = memory_of(memset.memoryKind);
+  destination->append(work);
+}
+
+void store(const CUpti_ActivityOverhead3& overhead) {
+  OverheadKind kind = OverheadKind::kTracer;
+  switch (overhead.overheadKind) {
+    case CUPTI_ACTIVITY_OVERHEAD_COMMAND_BUFFER_FULL:
+      kind = OverheadKind::kFullQueue;
+      std::free(overhead.overheadData);  // CUPTI leaves this to its client
+      break;
+    case CUPTI_ACTIVITY_OVERHEAD_RUNTIME_TRIGGERED_MODULE_LOADING:
+    case CUPTI_ACTIVITY_OVERHEAD_LAZY_FUNCTION_LOADING:
+      kind = OverheadKind::kLazyLoading;
+      break;
+    case CUPTI_ACTIVITY_OVERHEAD_UNKNOWN:
+    case CUPTI_ACTIVITY_OVERHEAD_DRIVER_COMPILER:
+      return;
+    default:
+      break;
+  }
+  const bool on_thread = overhead.objectKind == CUPTI_ACTIVITY_OBJECT_THREAD;
+  destination->append(OverheadRecord{{},
+                                     overhead.correlationId,
+                                     static_cast<Nanoseconds>(overhead.start),
+                                     static_cast<Nanoseconds>(overhead.end),
+                                     on_thread ? overhead.objectId.pt.threadId : 0,
+                                     kind});
+}
+
+void store(const CUpti_ActivityStream& stream) {
+  StreamKind kind = StreamKind::kUnknown;
+  if (stream.flag == CUPTI_ACTIVITY_STREAM_CREATE_FLAG_DEFAULT) kind = StreamKind::kBlocking;
+  if (stream.flag == CUPTI_ACTIVITY_STREAM_CREATE_FLAG_NULL) kind = StreamKind::kLegacy;
+  if (stream.flag == CUPTI_ACTIVITY_STREAM_CREATE_FLAG_NON_BLOCKING) {
+    kind = StreamKind::kNonBlocking;
+  }
+  destination->append(StreamRecord{{}, stream.streamId, stream.contextId, kind});
+}
+
+using Counter = std::pair<CUpti_ActivityUnifiedMemoryCounterKind, ManagedKind>;
+constexpr std::array kCounters{
+    Counter{CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_CPU_PAGE_FAULT_COUNT,
+            ManagedKind::kCpuFault},
+    Counter{CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_GPU_PAGE_FAULT, ManagedKind::kGpuFault},
+    Counter{CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_HTOD, ManagedKind::kToDevice},
+    Counter{CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOH, ManagedKind::kToHost},
+    Counter{CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOD,
+            ManagedKind::kBetweenDevices}};
+
+void store(const CUpti_ActivityUnifiedMemoryCounter2& counter) {
+  for (const auto& [cupti_kind, kind] : kCounters) {
+    if (cupti_kind != counter.counterKind) continue;
+    // A CPU fault has no end, and its value is a program counter.
+    const bool is_cpu_fault = kind == ManagedKind::kCpuFault;
+    const auto start = static_cast<Nanoseconds>(counter.start);
+    const auto end = is_cpu_fault ? start : static_cast<Nanoseconds>(counter.end);
+    destination->append(ManagedRecord{{}, kind, start, end, is_cpu_fault ? 1 : counter.value});
+  }
+}
+
+template <class Activity>
+const Activity& as(const CUpti_Activity* activity) {
+  return *reinterpret_cast<const Activity*>(activity);
+}
+
+void store_any(const CUpti_Activity* activity) {
+  switch (activity->kind) {
+    case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
+      return store(as<CUpti_ActivityKernel9>(activity));
+    case CUPTI_ACTIVITY_KIND_MEMCPY:
+      return store_copy(as<CUpti_ActivityMemcpy5>(activity));
+    case CUPTI_ACTIVITY_KIND_MEMCPY2:
+      return store_copy(as<CUpti_ActivityMemcpyPtoP4>(activity));
+    case CUPTI_ACTIVITY_KIND_MEMSET:
+      return store(as<CUpti_ActivityMemset4>(activity));
+    case CUPTI_ACTIVITY_KIND_OVERHEAD:
+      return store(as<CUpti_ActivityOverhead3>(activity));
+    case CUPTI_ACTIVITY_KIND_STREAM:
+      return store(as<CUpti_ActivityStream>(activity));
+    case CUPTI_ACTIVITY_KIND_CONTEXT: {
+      const auto& context = as<CUpti_ActivityContext>(activity);
+      return destination->append(
+          StreamRecord{{}, context.nullStreamId, context.contextId, StreamKind::kLegacy});
+    }
+    case CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER:
+      return store(as<CUpti_ActivityUnifiedMemoryCounter2>(activity));
+    default:
+      return;
+  }
+}
+
+void CUPTIAPI lend_buffer(std::uint8_t** buffer, std::size_t* size, std::size_t* most_records) {
+  const std::size_t lent = bytes_lent;
+  const std::size_t bytes = lent < kBufferBudget / 2 ? kLargeBuffer : kSmallBuffer;
+  *buffer = lent < kBufferBudget ? static_cast<std::uint8_t*>(std::malloc(bytes)) : nullptr;
+  *size = *buffer == nullptr ? 0 : bytes;
+  *most_records = 0;
+  bytes_lent += *size;
+}
+
+void CUPTIAPI take_buffer(CUcontext, std::uint32_t, std::uint8_t* buffer, std::size_t size,
+                          std::size_t used) {
+  CUpti_Activity* activity = nullptr;
+  while (cuptiActivityGetNextRecord(buffer, used, &activity) == CUPTI_SUCCESS) {
+    try {
+      store_any(activity);
+    } catch (const std::exception&) {
+      destination->count_dropped(1);
+    }
+  }
+  std::free(buffer);
+  bytes_lent -= size;
+  std::size_t dropped = 0;
+  if (cuptiActivityGetNumDroppedRecords(nullptr, 0, &dropped) == CUPTI_SUCCESS) {
+    destination->count_dropped(dropped);
+  }
+}
+
+std::uint64_t CUPTIAPI timestamp() { return static_cast<std::uint64_t>(now()); }
+
+}  // namespace
+
+void check_cupti(CUptiResult result, const char* action) {
+  if (result == CUPTI_SUCCESS) return;
+  const char* name = "an unknown error";
+  cuptiGetResultString(result, &name);
+  throw std::runtime_error(std::string("CUPTI could not ") + action + ": " + name);
+}
+
+void enable_activities(RecordFile& file, bool light) {
+  destination = &file;
+  check_cupti(cuptiActivityRegisterTimestampCallback(timestamp), "use the recorder's clock");
+  check_cupti(cuptiSetThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM), "use system thread ids");
+  check_cupti(cuptiActivityRegisterCallbacks(lend_buffer, take_buffer), "take buffers");
+  for (const auto kind :
+       {CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET,
+        CUPTI_ACTIVITY_KIND_OVERHEAD, CUPTI_ACTIVITY_KIND_STREAM, CUPTI_ACTIVITY_KIND_CONTEXT}) {
+    check_cupti(cuptiActivityEnable(kind), "record GPU activity");
+  }
+  if (!light) {
+    check_cupti(cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL), "record kernels");
+  }
+}
+
+void enable_managed_counters(RecordFile& file) {
+  std::vector<CUpti_ActivityUnifiedMemoryCounterConfig> counters;
+  for (const Counter& counter : kCounters) {
+    counters.push_back(
+        {CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_SCOPE_PROCESS_SINGLE_DEVICE, counter.first, 0, 1});
+  }
+  const auto count = static_cast<std::uint32_t>(counters.size());
+  if (cuptiActivityConfigureUnifiedMemoryCounter(counters.data(), count) != CUPTI_SUCCESS ||
+      cuptiActivityEnable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER) != CUPTI_SUCCESS) {
+    file.append(ManagedRecord{{}, ManagedKind::kNotCounted, 0, 0, 0});
+  }
+}
+
+}  // namespace stallmap::trace

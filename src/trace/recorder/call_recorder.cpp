@@ -1,0 +1,155 @@
+#include "trace/recorder/call_recorder.hpp"
+
+#include <unistd.h>
+
+#include <unordered_map>
+#include <utility>
+
+#include "trace/recorder/origin.hpp"
+#include "trace/recorder/per_thread.hpp"
+
+namespace stallmap::trace {
+namespace {
+
+/// Quick calls can add up to a stall, as behind a full queue of short kernels. One is unwound
+/// each time that a thread has spent this long in them.
+constexpr Nanoseconds kSamplingPeriod = 2'000'000;
+constexpr std::size_t kMostRememberedKernels = 4096;
+
+/// Unwinding before such a call is hidden by its wait, and still names it if it never returns.
+bool unwinds_on_entry(CallKind kind) {
+  return is_synchronize(kind) || is_copy(kind) || kind == CallKind::kMemset ||
+         kind == CallKind::kRelease;
+}
+
+std::uint32_t stream_id(CUcontext context, CUstream stream, bool per_thread_stream) {
+  const bool per_thread = stream == CU_STREAM_PER_THREAD || (per_thread_stream && !stream);
+  if (stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD) stream = nullptr;
+  std::uint32_t id = 0;
+  const CUptiResult result =
+      cuptiGetStreamIdEx(stream == nullptr ? context : nullptr, stream, per_thread ? 1 : 0, &id);
+  return result == CUPTI_SUCCESS ? id : kUnknownStream;
+}
+
+std::uint32_t event_id(CUevent event) {
+  return static_cast<std::uint32_t>(reinterpret_cast<std::uintptr_t>(event) >> 3U);
+}
+
+}  // namespace
+
+struct CallRecorder::Thread {
+  RecordWriter writer;
+  std::uint32_t id = static_cast<std::uint32_t>(gettid());
+  int depth = 0;  // the runtime calls the driver, and only the outermost call is recorded
+  CallRecord* call = nullptr;
+  const char* kernel = nullptr;
+  Nanoseconds since_sample = 0;
+  std::unordered_map<ContentId, bool> wanted_kernels;
+};
+
+std::uint16_t CallRecorder::index_of(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+  return static_cast<std::uint16_t>(domain == CUPTI_CB_DOMAIN_DRIVER_API ? kIdsPerDomain + id : id);
+}
+
+void CallRecorder::enable(CUpti_SubscriberHandle subscriber) {
+  for (const auto domain : {CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_CB_DOMAIN_DRIVER_API}) {
+    for (CUpti_CallbackId id = 1; id < kIdsPerDomain; ++id) {
+      const char* name = nullptr;
+      if (cuptiGetCallbackName(domain, id, &name) != CUPTI_SUCCESS || name == nullptr) continue;
+      Function& function = functions_[index_of(domain, id)];
+      function.name = public_name(name);
+      function.kind = call_kind(function.name);
+      function.per_thread_stream = std::string_view(name).find("_ptsz") != std::string_view::npos;
+      if (function.kind != CallKind::kTrivial) cuptiEnableCallback(1, subscriber, domain, id);
+    }
+  }
+}
+
+void CallRecorder::on_call(CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                           const CUpti_CallbackData& data) {
+  if (id >= kIdsPerDomain) return;
+  auto& thread = per_thread<Thread>();
+  const std::uint16_t index = index_of(domain, id);
+  if (data.callbackSite == CUPTI_API_ENTER) {
+    if (thread.depth++ == 0) enter(thread, index, data);
+    return;
+  }
+  // Recording begins inside the program's first call, whose entry is never seen.
+  if (thread.depth == 0) return;
+  if (thread.call != nullptr) {
+    const Function& function = functions_[index];
+    const auto* result = static_cast<const int*>(data.functionReturnValue);
+    // Operands are looked at only once the call has accepted them.
+    const bool succeeded = result != nullptr && *result == 0;
+    if (succeeded && function.kind == CallKind::kKernelLaunch && thread.kernel == nullptr) {
+      thread.kernel = data.symbolName;
+    }
+    if (thread.depth == 1) {
+      thread.call->end = now();
+      thread.call->failed = !succeeded;
+      if (succeeded) read_operands(function, data, *thread.call);
+      leave(thread);
+    }
+  }
+  --thread.depth;
+}
+
+void CallRecorder::on_context_created() {
+  if (CallRecord* call = per_thread<Thread>().call) call->created_context = 1;
+}
+
+void CallRecorder::read_operands(const Function& function, const CUpti_CallbackData& data,
+                                 CallRecord& call) {
+  // The runtime's and the driver's forms of each function begin with the same parameters.
+  if (function.kind == CallKind::kStreamSynchronize) {
+    const auto* operands = static_cast<const cuStreamSynchronize_params*>(data.functionParams);
+    call.stream = stream_id(data.context, operands->hStream, function.per_thread_stream);
+  } else if (function.kind == CallKind::kEventRecord) {
+    const auto* operands = static_cast<const cuEventRecord_params*>(data.functionParams);
+    call.stream = stream_id(data.context, operands->hStream, function.per_thread_stream);
+    call.event = event_id(operands->hEvent);
+  } else if (function.kind == CallKind::kEventSynchronize) {
+    call.event =
+        event_id(static_cast<const cuEventSynchronize_params*>(data.functionParams)->hEvent);
+  }
+}
+
+void CallRecorder::enter(Thread& thread, std::uint16_t index, const CUpti_CallbackData& data) {
+  Function& function = functions_[index];
+  if (!function.defined.load(std::memory_order_relaxed) && !function.defined.exchange(true)) {
+    file_.append(FunctionRecord{{}, index, file_.define_text(function.name)});
+  }
+  CallRecord call{};
+  call.thread = thread.id;
+  call.correlation = data.correlationId;
+  call.function = index;
+  call.stream = kUnknownStream;
+  if (unwinds_on_entry(function.kind)) call.origin = capture_origin(file_);
+  thread.kernel = nullptr;
+  thread.call = thread.writer.append(file_, call);
+  if (thread.call != nullptr) thread.call->start = now();
+}
+
+void CallRecorder::leave(Thread& thread) {
+  CallRecord& call = *std::exchange(thread.call, nullptr);
+  if (call.origin != 0) return;
+  const Nanoseconds duration = call.end - call.start;
+  thread.since_sample += duration;
+  if (duration >= kSlowCall || thread.since_sample >= kSamplingPeriod ||
+      is_wanted(thread, functions_[call.function].kind)) {
+    thread.since_sample = 0;
+    call.origin = capture_origin(file_, thread.kernel == nullptr ? "" : thread.kernel);
+  }
+}
+
+bool CallRecorder::is_wanted(Thread& thread, CallKind kind) const {
+  // Which kernels and copies a graph holds is known only from the GPU's records.
+  if (kind == CallKind::kGraphLaunch) return true;
+  if (wanted_kernel_.empty() || thread.kernel == nullptr) return false;
+  if (thread.wanted_kernels.size() == kMostRememberedKernels) thread.wanted_kernels.clear();
+  const auto [entry, is_new] = thread.wanted_kernels.try_emplace(content_id(thread.kernel));
+  if (is_new) entry->second = kernel_matches(thread.kernel, wanted_kernel_);
+  return entry->second;
+}
+
+}  // namespace stallmap::trace

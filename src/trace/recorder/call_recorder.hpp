@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cupti.h>
+
+#include <array>
+#include <atomic>
+#include <string>
+
+#include "trace/format/names.hpp"
+#include "trace/recorder/record_file.hpp"
+
+namespace stallmap::trace {
+
+/// Turns CUPTI's API callbacks into call records. Timing calls here is cheaper than asking CUPTI
+/// for API records, and lets a slow call be unwound while its stack still exists.
+class CallRecorder {
+ public:
+  CallRecorder(RecordFile& file, std::string wanted_kernel)
+      : file_(file), wanted_kernel_(std::move(wanted_kernel)) {}
+
+  void enable(CUpti_SubscriberHandle subscriber);
+  void on_call(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData& data);
+  static void on_context_created();
+
+ private:
+  struct Function {
+    std::string_view name;
+    CallKind kind = CallKind::kOther;
+    bool per_thread_stream = false;
+    std::atomic<bool> defined = false;
+  };
+  struct Thread;
+  static constexpr CUpti_CallbackId kIdsPerDomain = 2048;
+
+  static std::uint16_t index_of(CUpti_CallbackDomain domain, CUpti_CallbackId id);
+  static void read_operands(const Function& function, const CUpti_CallbackData& data,
+                            CallRecord& call);
+  void enter(Thread& thread, std::uint16_t index, const CUpti_CallbackData& data);
+  void leave(Thread& thread);
+  bool is_wanted(Thread& thread, CallKind kind) const;
+
+  RecordFile& file_;
+  std::string wanted_kernel_;
+  std::array<Function, 2 * std::size_t{kIdsPerDomain}> functions_;
+};
+
+}  // namespace stallmap::trace

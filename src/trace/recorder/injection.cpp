@@ -1,0 +1,140 @@
+// The library's entry point: the driver loads it through CUDA_INJECTION64_PATH.
+
+#include <pthread.h>
+
+#include <cerrno>
+#include <chrono>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <thread>
+
+#include "trace/recorder/activities.hpp"
+#include "trace/recorder/call_recorder.hpp"
+
+namespace stallmap::trace {
+namespace {
+
+/// A killed program loses the GPU records of about this long. It loses no call.
+constexpr std::chrono::milliseconds kFlushPeriod{200};
+
+std::string setting(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+struct Recorder {
+  bool light = !setting(kLightVariable).empty();
+  RecordFile file{setting(kFolderVariable), light};
+  CallRecorder calls{file, setting(kCallersVariable)};
+  std::once_flag first_context;
+  std::mutex flush_mutex;
+  bool exiting = false;
+};
+
+// Never destroyed, since CUDA is called during exit. Null in a forked child, which shares the
+// parent's mapped file.
+std::atomic<Recorder*> active = nullptr;
+
+void dispatch(Recorder& recorder, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+              const void* data) {
+  if (domain == CUPTI_CB_DOMAIN_RUNTIME_API || domain == CUPTI_CB_DOMAIN_DRIVER_API) {
+    recorder.calls.on_call(domain, id, *static_cast<const CUpti_CallbackData*>(data));
+  } else if (domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED) {
+    CallRecorder::on_context_created();
+    std::call_once(recorder.first_context, [&] { enable_managed_counters(recorder.file); });
+  } else if (domain == CUPTI_CB_DOMAIN_STATE) {
+    recorder.file.report_problem("recording stopped early: CUPTI met a fatal error");
+  }
+}
+
+void CUPTIAPI on_callback(void*, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                          const void* data) {
+  Recorder* recorder = active.load(std::memory_order_acquire);
+  if (recorder == nullptr) return;
+  const int program_errno = errno;
+  try {
+    dispatch(*recorder, domain, id, data);
+  } catch (const std::exception&) {
+    recorder->file.count_dropped(1);
+  }
+  errno = program_errno;
+}
+
+void flush_periodically(Recorder& recorder) {
+  for (;;) {
+    std::this_thread::sleep_for(kFlushPeriod);
+    const std::scoped_lock lock(recorder.flush_mutex);
+    if (recorder.exiting) return;
+    recorder.file.mark_alive();
+    cuptiActivityFlushAll(0);
+  }
+}
+
+void start_flushing(Recorder& recorder) {
+  // The new thread inherits this mask, so it never takes a signal meant for the program.
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  pthread_t thread{};
+  const auto body = [](void* argument) -> void* {
+    flush_periodically(*static_cast<Recorder*>(argument));
+    return nullptr;
+  };
+  if (pthread_create(&thread, nullptr, body, &recorder) == 0) pthread_detach(thread);
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+}
+
+void finish() {
+  Recorder* recorder = active;
+  if (recorder == nullptr) return;
+  const std::scoped_lock lock(recorder->flush_mutex);
+  recorder->exiting = true;
+  cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  recorder->file.mark_alive();
+  recorder->file.mark_finished();
+}
+
+void attach(Recorder& recorder) {
+  CUpti_SubscriberHandle subscriber = nullptr;
+  const CUptiResult subscribed = cuptiSubscribe(&subscriber, on_callback, nullptr);
+  if (subscribed == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) {
+    throw std::runtime_error("another profiler is using CUPTI, which serves one at a time");
+  }
+  check_cupti(subscribed, "start");
+  enable_activities(recorder.file, recorder.light);
+  recorder.calls.enable(subscriber);
+  cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED);
+  cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR);
+  active = &recorder;
+  pthread_atfork(nullptr, nullptr, [] { active = nullptr; });
+  std::atexit(finish);
+  start_flushing(recorder);
+}
+
+void start() {
+  if (setting(kFolderVariable).empty()) return;
+  Recorder* recorder = nullptr;
+  try {
+    recorder = new Recorder;
+    attach(*recorder);
+  } catch (const std::exception& error) {
+    if (recorder != nullptr) {
+      recorder->file.report_problem(std::string("not traced: ") + error.what());
+    } else {
+      std::fprintf(stderr, "stallmap: this process is not traced: %s\n", error.what());
+    }
+  }
+}
+
+}  // namespace
+
+/// Reports success whatever happens, so that the program carries on.
+extern "C" int InitializeInjection() {
+  static std::once_flag once;
+  std::call_once(once, start);
+  return 1;
+}
+
+}  // namespace stallmap::trace

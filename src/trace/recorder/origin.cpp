@@ -1,0 +1,89 @@
+#include "trace/recorder/origin.hpp"
+
+#include <execinfo.h>
+#include <link.h>
+
+#include <filesystem>
+#include <vector>
+
+#include "trace/recorder/nvtx_ranges.hpp"
+#include "trace/recorder/python_frames.hpp"
+
+namespace stallmap::trace {
+namespace {
+
+constexpr int kMostNativeFrames = 48;
+
+struct Placement {
+  std::uintptr_t address;
+  std::string binary;
+  bool found = false;
+};
+
+int place_in_binary(dl_phdr_info* binary, std::size_t, void* data) {
+  for (Placement& placement : *static_cast<std::vector<Placement>*>(data)) {
+    for (const auto& segment : std::span(binary->dlpi_phdr, binary->dlpi_phnum)) {
+      if (!placement.found && segment.p_type == PT_LOAD &&
+          placement.address - binary->dlpi_addr - segment.p_vaddr < segment.p_memsz) {
+        placement = {placement.address - binary->dlpi_addr, binary->dlpi_name, true};
+      }
+    }
+  }
+  return 0;
+}
+
+std::string absolute_path(const std::string& binary) {
+  std::error_code ignored;
+  return binary.empty() ? std::filesystem::read_symlink("/proc/self/exe", ignored)
+                        : std::filesystem::absolute(binary, ignored);
+}
+
+std::vector<RawFrame> native_frames(RecordFile& file, std::span<void* const> return_addresses) {
+  std::vector<Placement> placements;
+  // The byte before a return address is in the call, and so on the caller's line.
+  for (void* address : return_addresses) {
+    placements.push_back({reinterpret_cast<std::uintptr_t>(address) - 1, {}});
+  }
+  dl_iterate_phdr(place_in_binary, &placements);
+  std::vector<RawFrame> frames;
+  for (const Placement& placement : placements) {
+    if (!placement.found) continue;
+    frames.push_back({file.define_text(absolute_path(placement.binary)), placement.address, 0});
+  }
+  return frames;
+}
+
+ContentId combine(ContentId seed, std::uint64_t value) {
+  const std::array pair{seed, value};
+  return content_id({reinterpret_cast<const char*>(pair.data()), sizeof pair});
+}
+
+}  // namespace
+
+ContentId capture_origin(RecordFile& file, std::string_view kernel) {
+  std::array<void*, kMostNativeFrames> buffer{};
+  const std::span stack(buffer.data(), backtrace(buffer.data(), kMostNativeFrames));
+  const std::vector<PythonFrame> python = python_frames();
+
+  OriginRecord origin{};
+  origin.range = file.define_text(enclosing_range());
+  origin.kernel = file.define_text(kernel);
+  origin.id = content_id({reinterpret_cast<const char*>(stack.data()), stack.size_bytes()});
+  origin.id = combine(combine(origin.id, origin.range), origin.kernel);
+  for (const PythonFrame& frame : python) {
+    origin.id = combine(combine(origin.id, reinterpret_cast<std::uintptr_t>(frame.code)),
+                        static_cast<std::uint64_t>(frame.line));
+  }
+  if (!file.claim(origin.id)) return origin.id;
+
+  std::vector<RawFrame> frames = native_frames(file, stack);
+  for (const PythonFrame& frame : python) {
+    frames.push_back({file.define_text(python_file(frame)), static_cast<std::uint64_t>(frame.line),
+                      file.define_text(python_function(frame))});
+  }
+  origin.frames = static_cast<std::uint32_t>(frames.size());
+  file.append(origin, std::as_bytes(std::span(frames)));
+  return origin.id;
+}
+
+}  // namespace stallmap::trace

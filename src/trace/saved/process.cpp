@@ -1,0 +1,47 @@
+#include "trace/saved/process.hpp"
+
+#include <algorithm>
+
+namespace stallmap::trace {
+namespace {
+
+template <class Map>
+const typename Map::mapped_type& find_or_empty(const Map& map, typename Map::key_type key) {
+  static const typename Map::mapped_type empty{};
+  const auto found = map.find(key);
+  return found == map.end() ? empty : found->second;
+}
+
+/// Records come in long sorted runs, which a merge sort handles best.
+template <class Record, class Key>
+void sort_by(std::vector<Record>& records, Key Record::* key) {
+  if (!std::ranges::is_sorted(records, {}, key)) std::ranges::stable_sort(records, {}, key);
+}
+
+}  // namespace
+
+const std::string& Process::text(ContentId id) const { return find_or_empty(texts, id); }
+
+const Function& Process::function(const CallRecord& call) const {
+  return find_or_empty(functions, call.function);
+}
+
+const Origin& Process::origin(ContentId id) const { return find_or_empty(origins, id); }
+
+StreamKind Process::stream_kind(std::uint32_t stream) const {
+  return find_or_empty(streams, stream).kind;
+}
+
+const CallRecord* Process::call(std::uint32_t correlation) const {
+  const auto found = std::ranges::lower_bound(calls, correlation, {}, &CallRecord::correlation);
+  return found != calls.end() && found->correlation == correlation ? &*found : nullptr;
+}
+
+void Process::arrange() {
+  sort_by(calls, &CallRecord::correlation);
+  sort_by(work, &WorkRecord::end);
+  sort_by(overheads, &OverheadRecord::correlation);
+  for (const CallRecord& call : calls) ended = std::max({ended, call.start, call.end});
+}
+
+}  // namespace stallmap::trace

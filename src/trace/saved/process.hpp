@@ -1,0 +1,71 @@
+#pragma once
+
+#include <filesystem>
+#include <iosfwd>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "trace/format/names.hpp"
+#include "trace/format/records.hpp"
+
+namespace stallmap::trace {
+
+struct Function {
+  std::string name = "unknown call";
+  CallKind kind = CallKind::kOther;
+};
+
+struct Origin {
+  ContentId range = 0;
+  ContentId kernel = 0;
+  std::vector<RawFrame> frames;
+};
+
+/// Everything that one process recorded.
+struct Process {
+  std::uint32_t pid = 0;
+  std::string program;
+  std::string problem;
+  bool light = false;
+  bool finished = false;
+  bool damaged = false;
+  Nanoseconds started = 0;
+  Nanoseconds ended = 0;  // the last sign of life
+  std::uint64_t dropped = 0;
+  std::uint64_t records = 0;
+
+  std::unordered_map<ContentId, std::string> texts;
+  std::unordered_map<std::uint32_t, Function> functions;
+  std::unordered_map<ContentId, Origin> origins;
+  std::unordered_map<std::uint32_t, StreamRecord> streams;
+  std::vector<CallRecord> calls;          // by correlation, which is the order of entry
+  std::vector<WorkRecord> work;           // by end, so unfinished work comes first
+  std::vector<OverheadRecord> overheads;  // by correlation
+  std::vector<ManagedRecord> managed;
+
+  /// Lookups give an empty value for what was not recorded.
+  [[nodiscard]] const std::string& text(ContentId id) const;
+  [[nodiscard]] const Function& function(const CallRecord& call) const;
+  [[nodiscard]] const Origin& origin(ContentId id) const;
+  [[nodiscard]] StreamKind stream_kind(std::uint32_t stream) const;
+  [[nodiscard]] const CallRecord* call(std::uint32_t correlation) const;
+  /// A call that never returned lasted until the process was last seen.
+  [[nodiscard]] Nanoseconds end_of(const CallRecord& call) const {
+    return call.end == 0 ? ended : call.end;
+  }
+
+  /// Puts the records in the orders above, and sets `ended`.
+  void arrange();
+};
+
+enum class Reading { kEverything, kDefinitionsOnly };
+
+/// Keeps what precedes any damage. Throws UsageError for what is not records of this format.
+Process read_process(std::istream& input, Reading reading = Reading::kEverything);
+Process read_process(const std::filesystem::path& file, Reading reading = Reading::kEverything);
+
+/// The files of records in a trace's folder, by name.
+std::vector<std::filesystem::path> record_files(const std::filesystem::path& folder);
+
+}  // namespace stallmap::trace

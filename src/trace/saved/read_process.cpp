@@ -1,0 +1,207 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstring>
+#include <fstream>
+#include <span>
+
+#include "core/file.hpp"
+#include "trace/saved/process.hpp"
+
+namespace stallmap::trace {
+namespace {
+
+using Bytes = std::span<const char>;
+constexpr std::size_t kWord = 8;
+
+// Over 30 years of uptime, and small enough that sums of a few times cannot overflow.
+constexpr bool is_time(Nanoseconds time) { return time >= 0 && time < Nanoseconds{1} << 60; }
+
+template <std::size_t Size>
+std::string text_of(const std::array<char, Size>& field) {
+  return {field.begin(), std::ranges::find(field, '\0')};
+}
+
+bool in_range(const CallRecord&) { return true; }
+bool in_range(const OverheadRecord& record) { return record.kind <= OverheadKind::kTracer; }
+bool in_range(const ManagedRecord& record) { return record.kind <= ManagedKind::kNotCounted; }
+bool in_range(const WorkRecord& record) {
+  return record.kind <= WorkKind::kMemset &&
+         std::max(record.source, record.destination) <= Memory::kManaged;
+}
+
+class Parser {
+ public:
+  Parser(Process& process, Reading reading) : process_(process), reading_(reading) {}
+
+  /// False if the record makes no sense.
+  bool add(RecordType type, Bytes bytes) {
+    switch (type) {
+      case RecordType::kUnfinished:
+        return true;
+      case RecordType::kText:
+        return add_as<TextRecord>(bytes);
+      case RecordType::kFunction:
+        return add_as<FunctionRecord>(bytes);
+      case RecordType::kOrigin:
+        return add_as<OriginRecord>(bytes);
+      case RecordType::kCall:
+        return add_as<CallRecord>(bytes);
+      case RecordType::kWork:
+        return add_as<WorkRecord>(bytes);
+      case RecordType::kOverhead:
+        return add_as<OverheadRecord>(bytes);
+      case RecordType::kStream:
+        return add_as<StreamRecord>(bytes);
+      case RecordType::kManaged:
+        return add_as<ManagedRecord>(bytes);
+    }
+    return false;
+  }
+
+  void name_functions() {
+    for (const FunctionRecord& record : functions_) {
+      const std::string& name = process_.text(record.name);
+      process_.functions[record.function] = {name, call_kind(name)};
+    }
+  }
+
+ private:
+  template <class Record>
+  bool add_as(Bytes bytes) {
+    if (bytes.size() < sizeof(Record)) return false;
+    Record record{};
+    std::memcpy(&record, bytes.data(), sizeof record);
+    ++process_.records;
+    return keep(record, bytes.subspan(sizeof record));
+  }
+
+  bool keep(const TextRecord& record, Bytes tail) {
+    if (record.length > tail.size()) return false;
+    process_.texts.try_emplace(record.id, tail.data(), record.length);
+    return true;
+  }
+
+  bool keep(const FunctionRecord& record, Bytes) {
+    functions_.push_back(record);
+    return true;
+  }
+
+  bool keep(const OriginRecord& record, Bytes tail) {
+    if (record.frames > tail.size() / sizeof(RawFrame)) return false;
+    Origin origin{record.range, record.kernel, std::vector<RawFrame>(record.frames)};
+    std::copy_n(tail.data(), record.frames * sizeof(RawFrame),
+                reinterpret_cast<char*>(origin.frames.data()));
+    process_.origins.try_emplace(record.id, std::move(origin));
+    return true;
+  }
+
+  bool keep(const StreamRecord& record, Bytes) {
+    if (record.kind > StreamKind::kNonBlocking) return false;
+    StreamRecord& known = process_.streams[record.stream];
+    if (known.kind != StreamKind::kLegacy) known = record;
+    return true;
+  }
+
+  bool keep(const CallRecord& record, Bytes) {
+    return record.start == 0 || keep_interval(record, process_.calls);
+  }
+  bool keep(const WorkRecord& record, Bytes) { return keep_interval(record, process_.work); }
+  bool keep(const ManagedRecord& record, Bytes) { return keep_interval(record, process_.managed); }
+  bool keep(const OverheadRecord& record, Bytes) {
+    return keep_interval(record, process_.overheads);
+  }
+
+  template <class Record>
+  bool keep_interval(Record record, std::vector<Record>& records) {
+    if (!in_range(record)) return false;
+    if (!is_time(record.start) || !is_time(record.end)) {
+      ++process_.dropped;
+      return true;
+    }
+    if (record.start == 0 || record.end < record.start) record.end = 0;
+    if (reading_ == Reading::kEverything) records.push_back(record);
+    return true;
+  }
+
+  Process& process_;
+  Reading reading_;
+  std::vector<FunctionRecord> functions_;
+};
+
+bool read_records(std::streambuf& input, Parser& parser) {
+  std::vector<char> record(kWord * 0xffff);
+  const auto read = [&](std::size_t offset, std::size_t bytes) {
+    return static_cast<std::size_t>(
+        input.sgetn(&record[offset], static_cast<std::streamsize>(bytes)));
+  };
+  for (;;) {
+    if (const std::size_t got = read(0, kWord); got != kWord) return got == 0;
+    RecordHeader header{};
+    std::memcpy(&header, record.data(), sizeof header);
+    const std::size_t size = kWord * std::max<std::size_t>(header.words, 1);
+    if (read(kWord, size - kWord) != size - kWord) return false;
+    if (!parser.add(header.type, Bytes(record).first(size))) return false;
+  }
+}
+
+}  // namespace
+
+Process read_process(std::istream& input, Reading reading) {
+  Process process;
+  FileHeader header{};
+  input.read(reinterpret_cast<char*>(&header), sizeof header);
+  if (header.magic == decltype(header.magic){}) {
+    process.problem = "not traced: its file could not be written; the disk may be full";
+    return process;
+  }
+  if (header.magic != kMagic) throw UsageError("it does not hold stallmap's records");
+  if (header.format != kFormat) {
+    throw UsageError(
+        fmt::format("it has format {}, and this stallmap reads format {}", header.format, kFormat));
+  }
+  if (!input || !is_time(header.started) || !is_time(header.last_alive)) {
+    throw UsageError("its header is damaged");
+  }
+  process.pid = header.pid;
+  process.program = text_of(header.program);
+  process.problem = text_of(header.problem);
+  process.light = header.light != 0;
+  process.finished = header.finished != 0;
+  process.started = header.started;
+  process.ended = std::max(header.started, header.last_alive);
+  process.dropped = header.dropped;
+
+  Parser parser(process, reading);
+  const bool whole = read_records(*input.rdbuf(), parser);
+  process.damaged = !whole;
+  parser.name_functions();
+  process.arrange();
+  return process;
+}
+
+Process read_process(const std::filesystem::path& file, Reading reading) {
+  std::vector<char> buffer(1 << 20);
+  std::ifstream input;
+  input.rdbuf()->pubsetbuf(buffer.data(), std::ssize(buffer));
+  input.open(file, std::ios::binary);
+  if (!input) throw_errno("read " + file.string());
+  try {
+    return read_process(input, reading);
+  } catch (const UsageError& error) {
+    throw UsageError(fmt::format("Cannot read {}: {}", file.string(), error.what()));
+  }
+}
+
+std::vector<std::filesystem::path> record_files(const std::filesystem::path& folder) {
+  std::vector<std::filesystem::path> files;
+  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
+    if (entry.path().extension() == kRecordsExtension && entry.is_regular_file()) {
+      files.push_back(entry.path());
+    }
+  }
+  std::ranges::sort(files);
+  return files;
+}
+
+}  // namespace stallmap::trace

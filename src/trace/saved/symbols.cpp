@@ -1,0 +1,108 @@
+#include "trace/saved/symbols.hpp"
+
+#include <fmt/format.h>
+#include <sys/wait.h>
+
+#include <array>
+#include <cstdio>
+#include <optional>
+#include <span>
+
+#include "core/text.hpp"
+#include "trace/saved/elf_file.hpp"
+
+namespace stallmap::trace {
+namespace {
+
+constexpr std::size_t kAddressesPerCommand = 5000;
+constexpr int kCommandNotFound = 127;
+
+/// Nothing if addr2line is not installed.
+std::optional<std::string> run_addr2line(const std::string& binary,
+                                         std::span<const std::uint64_t> addresses) {
+  const std::string command = fmt::format("addr2line -aifC -e {} {:x} 2>/dev/null </dev/null",
+                                          shell_word(binary), fmt::join(addresses, " "));
+  FILE* pipe = popen(command.c_str(), "r");
+  if (pipe == nullptr) return std::nullopt;
+  std::string output;
+  std::array<char, 4096> block{};
+  while (const std::size_t size = std::fread(block.data(), 1, block.size(), pipe)) {
+    output.append(block.data(), size);
+  }
+  const int status = pclose(pipe);
+  if (WEXITSTATUS(status) == kCommandNotFound) return std::nullopt;
+  return output;
+}
+
+/// Each address is followed by pairs of lines: a function, then `file:line`.
+void add_lines(const std::string& output, Symbols::mapped_type& places) {
+  const Strings lines = split(output, '\n');
+  for (std::size_t next = 0; next < lines.size() && lines[next].starts_with("0x");) {
+    const std::uint64_t address = std::strtoull(lines[next++].c_str(), nullptr, 16);
+    std::vector<SourcePlace> inlined;
+    for (; next + 1 < lines.size() && !lines[next].starts_with("0x"); next += 2) {
+      const std::string& where = lines[next + 1];
+      const std::size_t colon = where.rfind(':');
+      const std::uint64_t line = std::strtoull(where.c_str() + (colon + 1), nullptr, 10);
+      // With no line, addr2line's function is only the nearest symbol.
+      if (line == 0) continue;
+      const std::filesystem::path file = where.substr(0, colon);
+      inlined.push_back({lines[next], file.lexically_normal(), line});
+    }
+    if (!inlined.empty()) places[address] = std::move(inlined);
+  }
+}
+
+}  // namespace
+
+void collect_addresses(const Process& process, Addresses& addresses) {
+  for (const auto& [id, origin] : process.origins) {
+    for (const RawFrame& frame : origin.frames) {
+      if (frame.python_function == 0) addresses[process.text(frame.file)].insert(frame.position);
+    }
+  }
+}
+
+Resolution resolve_symbols(const Addresses& addresses) {
+  Resolution resolution;
+  for (const auto& [binary, wanted] : addresses) {
+    const ElfFacts facts = read_elf(binary, wanted);
+    auto& places = resolution.symbols[binary];
+    for (const auto& [address, function] : facts.functions) places[address] = {{function}};
+    if (!facts.may_have_lines) continue;
+    const std::vector all(wanted.begin(), wanted.end());
+    for (std::size_t first = 0; first < all.size(); first += kAddressesPerCommand) {
+      const std::size_t count = std::min(kAddressesPerCommand, all.size() - first);
+      const auto output = run_addr2line(binary, std::span(all).subspan(first, count));
+      if (output) add_lines(*output, places);
+      resolution.lacks_addr2line = !output;
+    }
+  }
+  return resolution;
+}
+
+Json symbols_to_json(const Symbols& symbols) {
+  Json json = Json::object();
+  for (const auto& [binary, addresses] : symbols) {
+    for (const auto& [address, places] : addresses) {
+      for (const SourcePlace& place : places) {
+        json[binary].push_back({address, place.function, place.file, place.line});
+      }
+    }
+  }
+  return json;
+}
+
+Symbols symbols_from_json(const Json& json) {
+  Symbols symbols;
+  for (const auto& [binary, rows] : json.items()) {
+    for (const Json& row : rows) {
+      symbols[binary][row.at(0).get<std::uint64_t>()].push_back({row.at(1).get<std::string>(),
+                                                                 row.at(2).get<std::string>(),
+                                                                 row.at(3).get<std::uint64_t>()});
+    }
+  }
+  return symbols;
+}
+
+}  // namespace stallmap::trace

@@ -1,0 +1,5 @@
+stallmap_example(empty_launches programs/empty_launches.cu)
+stallmap_example(mishaps programs/mishaps.cu)
+
+add_library(stallmap_origin_probe MODULE programs/origin_probe.cpp)
+target_link_libraries(stallmap_origin_probe PRIVATE stallmap_record_writer)
