@@ -3,3 +3,10 @@ stallmap_example(mishaps programs/mishaps.cu)
 
 add_library(stallmap_origin_probe MODULE programs/origin_probe.cpp)
 target_link_libraries(stallmap_origin_probe PRIVATE stallmap_record_writer)
+
+add_executable(benchmark_analysis benchmark_analysis.cpp)
+target_link_libraries(benchmark_analysis PRIVATE stallmap_trace stallmap_record_writer)
+
+add_executable(trace_tests diagnosis_test.cpp output_test.cpp place_test.cpp recorder_test.cpp)
+set_source_files_properties(recorder_test.cpp PROPERTIES COMPILE_OPTIONS -g)
+target_link_libraries(trace_tests PRIVATE stallmap_trace stallmap_record_writer GTest::gtest_main)

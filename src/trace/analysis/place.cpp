@@ -132,7 +132,7 @@ std::string short_name(const std::string& function) {
       index += std::string_view("const").size();
     } else if (depth == 0 && letter == ' ' && !rest.starts_with(" [")) {
       name.clear();  // that was the return type
-    } else if (depth == 0 && letter != ' ') {
+    } else if (depth == 0 && letter != ' ' && !(letter == ':' && name.ends_with("::"))) {
       name += letter;
     }
   }

@@ -1,0 +1,84 @@
+"""One offline page for a saved trace."""
+
+import shlex
+import textwrap
+from pathlib import Path
+
+from stallmap.output.figures import SavedFigure, bar_style, new_figure, save_figure
+from stallmap.output.folder import output_folder
+from stallmap.output.page import save_page
+from stallmap.output.tables import save_table
+from stallmap.runs import InputError
+from stallmap.trace.findings import Row, load_findings
+from stallmap.trace.tables import PARTS, format_time, stall_details, trace_tables
+
+_MOST_BARS = 12
+
+
+def build_trace_report(traces: list[Path], out: Path) -> Path:
+    """Writes the page, with its figure and tables, and returns its path."""
+    if len(traces) > 1:
+        raise InputError("a saved trace is reported alone: give one folder, and no runs")
+    findings = load_findings(traces[0])
+    with output_folder(out, "report") as folder:
+        try:
+            _write(findings, folder)
+        except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
+            raise InputError(f"{traces[0] / 'findings.json'}: is damaged: {error!r}") from error
+    return out / "index.html"
+
+
+def _write(findings: Row, folder: Path) -> None:
+    tables = trace_tables(findings)
+    for table in tables.values():
+        save_table(table, folder)
+    stalls = findings["stalls"]
+    save_page(
+        Path(__file__).parent / "page.html",
+        folder,
+        command=shlex.join(findings["command"]),
+        totals=_totals(findings),
+        partial=findings["partial"],
+        light=findings["light"],
+        notes=list(findings["notes"]),
+        figure=_draw(stalls[:_MOST_BARS], folder) if stalls else None,
+        ranking=tables.pop("stalls", None),
+        sites=[
+            (f"{format_time(row['total_us'])} in {row['call']}", stall_details(row))
+            for row in stalls
+        ],
+        set_up=[f"{call} {format_time(time)}" for call, time in findings["set_up_us"].items()],
+        inventory=list(tables.values()),
+    )
+
+
+def _totals(findings: Row) -> str:
+    lost = sum(row["total_us"] for row in findings["stalls"])
+    return (
+        f"Host time lost: {format_time(lost)} of {format_time(findings['recorded_us'])} recorded. "
+        f"CUDA calls: {findings['calls']:,}. Processes: {findings['processes']:,}. "
+        f"Dropped records: {findings['dropped']:,}."
+    )
+
+
+def _label(rank: int, row: Row) -> str:
+    where = f"{Path(row['file']).name}:{row['line']}" if row["file"] else row["place"]
+    return f"{rank}. {row['call']}: {row['cause']}\n{textwrap.shorten(where, 60)}"
+
+
+def _draw(stalls: list[Row], folder: Path) -> SavedFigure:
+    figure = new_figure(8, 1.2 + 0.45 * len(stalls))
+    axes = figure.subplots()
+    left = [0.0] * len(stalls)
+    for series, (key, part) in enumerate(PARTS.items()):
+        widths = [row[key] / 1e3 for row in stalls]
+        axes.barh(range(len(stalls)), widths, 0.6, left=left, label=part, **bar_style(series))
+        left = [start + width for start, width in zip(left, widths, strict=True)]
+    axes.set_yticks(range(len(stalls)), [_label(*item) for item in enumerate(stalls, 1)])
+    axes.invert_yaxis()
+    axes.grid(visible=False, axis="y")
+    axes.set_xlim(0, 1.03 * max(left))
+    axes.set_xlabel("Host time lost (ms)")
+    figure.legend(loc="outside lower center", ncols=len(PARTS))
+    caption = "Each bar sums every stalled call at one site."
+    return save_figure(figure, folder, "stalls", "Where the host's time went", caption)

@@ -1,0 +1,145 @@
+// `stallmap trace` around programs that need no GPU.
+#include <csignal>
+#include <random>
+
+#include "core/errors.hpp"
+#include "shell.hpp"
+#include "trace/analysis/analysis.hpp"
+#include "trace/output/summary.hpp"
+#include "trace/output/timeline.hpp"
+
+namespace stallmap::trace {
+namespace {
+
+class Tracing : public Shell {
+  void SetUp() override {
+    if (!std::filesystem::exists(BUILD_FOLDER "/lib/stallmap")) GTEST_SKIP() << "No CUPTI";
+  }
+};
+
+TEST_F(Tracing, LeavesStreamsArgumentsAndStatusAlone) {
+  const Run result = run(
+      R"(echo in | stallmap trace -- sh -c 'cat; printf "%s|" "$@"; exit 7' sh '[a,b]' '' -- run)");
+  EXPECT_EQ(result.status, 7);
+  EXPECT_EQ(result.out, "in\n[a,b]||--|run|");
+  EXPECT_TRUE(mentions(result.err, "never started CUDA"));
+}
+
+TEST_F(Tracing, EndsByTheSignalThatEndedTheProgram) {
+  const Run result = run("exec stallmap trace --out t -- sh -c 'kill -9 $$'");
+  EXPECT_EQ(result.status, -SIGKILL);
+  EXPECT_TRUE(mentions(result.err, "PARTIAL"));
+  EXPECT_TRUE(mentions(run("stallmap trace --replay t").out, "ended by signal 9"));
+}
+
+TEST_F(Tracing, ForwardsASignalToTheProgram) {
+  const Run result =
+      run(R"(stallmap trace -- sh -c 'trap "exit 5" TERM; (kill $PPID; sleep 1) & wait')");
+  EXPECT_EQ(result.status, 5);
+}
+
+TEST_F(Tracing, PassesOnIgnoredSignalsAndBlocksNone) {
+  const std::string show = "grep -E '^Sig(Ign|Blk)' /proc/self/status";
+  EXPECT_EQ(run("trap '' HUP; stallmap trace -- " + show).out, run("trap '' HUP; " + show).out);
+}
+
+TEST_F(Tracing, NamesAMissingProgramAndLeavesTheFolderUsable) {
+  const Run result = run("stallmap trace --out t -- ./missing");
+  EXPECT_EQ(result.status, 2);
+  EXPECT_TRUE(mentions(result.err, "./missing: No such file"));
+  EXPECT_EQ(run("stallmap trace --out t -- true").status, 0);
+}
+
+TEST_F(Tracing, RefusesABadFolderBeforeTheProgramRuns) {
+  for (const char* setup : {"touch t", "rm t; mkdir t; echo mine >t/stalls.csv"}) {
+    const Run result = run(setup + std::string("; stallmap trace --out t -- echo ran"));
+    EXPECT_EQ(result.status, 2);
+    EXPECT_EQ(result.out, "");
+  }
+  EXPECT_EQ(content_of(folder.path() / "t/stalls.csv"), "mine\n");
+}
+
+TEST_F(Tracing, KeepsTheStatusIfTheTraceCannotBeSaved) {
+  const Run result = run("stallmap trace --out t -- sh -c 'mkdir t/timeline.json; exit 3'");
+  EXPECT_EQ(result.status, 3);
+  EXPECT_TRUE(mentions(result.err, "Cannot write t/timeline.json"));
+}
+
+TEST_F(Tracing, StandsAsideForAnotherProfiler) {
+  const Run result = run("CUDA_INJECTION64_PATH=x stallmap trace -- printenv CUDA_INJECTION64_PATH");
+  EXPECT_EQ(result.out, "x\n");
+  EXPECT_TRUE(mentions(result.err, "another profiler"));
+}
+
+TEST_F(Tracing, LeavesNoTemporaryFiles) {
+  EXPECT_EQ(run("mkdir t; TMPDIR=t stallmap trace -- true; ls t").out, "");
+}
+
+TEST_F(Tracing, NamesThePythonLine) {
+  if (run("python3 -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 14))'").status) {
+    GTEST_SKIP() << "No Python 3.11 to 3.13";
+  }
+  std::ofstream(folder.path() / "é.py") << R"(import ctypes, os, sys
+class Model:
+    def __init__(self):
+        ctypes.CDLL(sys.argv[1]).record_call(os.environb[b"STALLMAP_TRACE_FOLDER"])
+Model()
+)";
+  const Run result = run("stallmap trace -- python3 é.py " + shell_word(ORIGIN_PROBE));
+  EXPECT_TRUE(mentions(result.err, "where    Model.__init__ at "));
+  EXPECT_TRUE(mentions(result.err, "é.py:4"));
+  EXPECT_TRUE(mentions(result.err, "é.py:5"));
+}
+
+using Replay = Shell;
+
+TEST_F(Replay, NeedsAProgramOrATraceButNotBoth) {
+  for (const char* arguments : {"", "--replay . -- true", "--replay nowhere"}) {
+    EXPECT_EQ(run(std::string("stallmap trace ") + arguments).status, 2) << arguments;
+  }
+}
+
+TEST_F(Replay, RefusesALaterFormat) {
+  const Run result = run(R"(echo '{"format": 2}' >trace.json; stallmap trace --replay .)");
+  EXPECT_EQ(result.status, 2);
+  EXPECT_TRUE(mentions(result.err, "has format 2"));
+}
+
+TEST_F(Replay, ReadsATruncatedFileUpToTheCut) {
+  std::filesystem::copy(recording("explicit_sync"), folder.path() / "t");
+  const Run result = run("truncate -s -3 t/*.records; stallmap trace --replay t");
+  EXPECT_TRUE(mentions(result.out, "cut short"));
+  EXPECT_TRUE(mentions(result.out, "in cudaStreamSynchronize"));
+}
+
+TEST_F(Replay, AnalysesOrRefusesCorruptedRecords) {
+  const Manifest manifest = read_manifest(recording("other_thread"));
+  const std::string original = content_of(record_files(recording("other_thread")).at(0));
+  std::mt19937 random(1);
+  int analysed = 0;
+  for (int trial = 0; trial < 500; ++trial) {
+    std::string bytes = original;
+    for (int change = 0; change < 30; ++change) {
+      char& byte = bytes[random() % bytes.size()];
+      if (byte != 0 || change == 0) byte = static_cast<char>(random());
+    }
+    std::stringstream stream(bytes);
+    try {
+      const Process process = read_process(stream);
+      Analysis analysis(manifest, "busy");
+      std::ostringstream text;
+      Timeline timeline(text);
+      timeline.add(process, manifest.symbols, analysis.add(process, 10), 10);
+      timeline.finish();
+      ASSERT_TRUE(Json::accept(text.str()));
+      ASSERT_TRUE(mentions(summarize(std::move(analysis).finish(), 10), "trace of"));
+      ++analysed;
+    } catch (const UsageError& refusal) {
+      ASSERT_TRUE(std::string_view(refusal.what()).starts_with("it")) << refusal.what();
+    }
+  }
+  EXPECT_GT(analysed, 400);
+}
+
+}  // namespace
+}  // namespace stallmap::trace

@@ -1,0 +1,79 @@
+#include <gtest/gtest.h>
+
+#include <fstream>
+#include <sstream>
+
+#include "core/csv.hpp"
+#include "made_up.hpp"
+#include "trace/launch/injection.hpp"
+#include "trace/output/summary.hpp"
+#include "trace/output/tables.hpp"
+#include "trace/output/timeline.hpp"
+
+namespace stallmap::trace {
+namespace {
+
+class Output : public testing::Test, protected MadeUp {
+ protected:
+  void stall_behind(const std::string& name) {
+    kernel(name, kFirst, 0, 5'000);
+    call("cudaStreamSynchronize", 10, 5'010, kFirst);
+  }
+
+  Json events(std::size_t most_others) {
+    findings();
+    std::ostringstream text;
+    Timeline timeline(text);
+    left_out = timeline.add(process, {}, stalls, most_others);
+    timeline.finish();
+    return Json::parse(text.str()).at("traceEvents");
+  }
+
+  static std::string slice_under(const Json& events, const std::string& phase) {
+    const auto end = std::ranges::find_if(events, [&](auto& event) { return event["ph"] == phase; });
+    for (const Json& event : events) {
+      if (end == events.end() || event["ph"] != "X" || event["tid"] != end->at("tid")) continue;
+      const double offset = end->at("ts").get<double>() - event["ts"].get<double>();
+      if (offset > 0 && offset < event["dur"].get<double>()) return event["name"];
+    }
+    return "";
+  }
+
+  std::size_t left_out = 0;
+};
+
+TEST_F(Output, AnArrowLeadsFromTheStalledCallToItsKernelEvenInAThinnedTimeline) {
+  stall_behind("solve");
+  const Json timeline = events(0);
+  EXPECT_EQ(slice_under(timeline, "s"), "cudaStreamSynchronize: explicit synchronization");
+  EXPECT_EQ(slice_under(timeline, "f"), "solve");
+  EXPECT_EQ(left_out, 1U);
+}
+
+TEST_F(Output, NamesStayTextInATerminalAndASpreadsheet) {
+  stall_behind("=1+1,\"\x1b\xc2\x9b\n\xff");
+  const Findings found = findings();
+  EXPECT_EQ(summarize(found, 10).find_first_of("\x1b\x9b\xff"), std::string::npos);
+
+  const TemporaryFolder folder;
+  write_tables(folder.path(), found);
+  std::ifstream csv(folder.path() / "stalls.csv");
+  std::string header;
+  std::string row;
+  std::getline(std::getline(csv, header), row);
+  const Strings columns = parse_csv_line(header);
+  const Strings cells = parse_csv_line(row);
+  ASSERT_EQ(cells.size(), columns.size());
+  EXPECT_EQ(cells.at(std::ranges::find(columns, "waited_for") - columns.begin()),
+            "'=1+1,\"   \uFFFD");
+}
+
+TEST_F(Output, SaysWhenRecordsWentMissing) {
+  call("cudaLaunchKernel", 0, 5);
+  const std::string text = summarize(findings(), 10);
+  EXPECT_NE(text.find("PARTIAL"), std::string::npos);
+  EXPECT_NE(text.find("another profiler"), std::string::npos);
+}
+
+}  // namespace
+}  // namespace stallmap::trace

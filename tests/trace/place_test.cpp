@@ -1,0 +1,92 @@
+#include <gtest/gtest.h>
+
+#include "made_up.hpp"
+
+namespace stallmap::trace {
+namespace {
+
+class Locate : public testing::Test, protected MadeUp {
+ protected:
+  Locate() {
+    native("/lib/libstallmap_recorder.so");
+    native("/lib/libcupti.so.13");
+    native("/lib/libcuda.so.1");
+  }
+  void native(const std::string& binary, const std::vector<SourcePlace>& places = {}) {
+    origin.frames.push_back({text(binary), ++address, 0});
+    if (!places.empty()) manifest.symbols[binary][address] = places;
+  }
+  void python(const std::string& file, std::uint64_t line) {
+    origin.frames.push_back({text(file), line, text("step")});
+  }
+  Place place(const std::string& function) {
+    process.origins[1] = origin;
+    return locate(process, manifest.symbols, 1, function);
+  }
+
+  Origin origin;
+  std::uint64_t address = 0x10;
+};
+
+TEST_F(Locate, SkipsTheStaticRuntimeAndTheLaunchStubs) {
+  origin.kernel = text("_Z5solveIfEvT_");
+  native("/app", {{"cudaLaunchKernel"}});
+  native("/app", {{"cudaLaunchKernel<char>", "/cuda/include/cuda_runtime.h", 200},
+                  {"__device_stub__Z5solveIfEvT_(float)", "/tmp/a.cudafe1.stub.c", 9},
+                  {"void solve<float>(float)", "app.cu", 3},
+                  {"step()", "app.cu", 30}});
+  native("/app", {{"main", "app.cu", 40}});
+  const Place found = place("cudaLaunchKernel");
+  EXPECT_EQ(found.site.describe(), "step at app.cu:30");
+  EXPECT_EQ(found.through, "");
+  EXPECT_EQ(found.callers.at(0).line, 40U);
+}
+
+TEST_F(Locate, GivesLibraryAndOffsetWhereThereIsNoSymbol) {
+  native("/bin/stripped");
+  native("/bin/stripped");
+  EXPECT_EQ(place("cudaMemcpy").site.describe(), "stripped+0x15");
+}
+
+TEST_F(Locate, ChargesALibrarysCallToTheLineThatCalledTheLibrary) {
+  native("/lib/libcublas.so.13");
+  native("/lib/libcublas.so.13", {{"cublasSdot_v2"}});
+  native("/app", {{"main", "app.cpp", 7}});
+  const Place found = place("cuMemcpyDtoHAsync");
+  EXPECT_EQ(found.site.line, 7U);
+  EXPECT_EQ(found.through, "cublasSdot_v2 in libcublas.so.13+0x15");
+}
+
+TEST_F(Locate, PrefersTheUsersPythonLine) {
+  native("/venv/site-packages/libcudart.so.13", {{"cudaMemcpyAsync"}});
+  native("/venv/site-packages/libtorch_cuda.so", {{"at::native::copy(at::Tensor&)"}});
+  native("/usr/bin/python3.12", {{"_PyEval_EvalFrameDefault", "ceval.c", 800}});
+  python("/venv/site-packages/torch/nn/module.py", 900);
+  python("train.py", 12);
+  const Place found = place("cudaMemcpyAsync");
+  EXPECT_EQ(found.site.describe(), "step at train.py:12");
+  EXPECT_EQ(found.through, "at::native::copy in libtorch_cuda.so+0x15");
+}
+
+TEST(ShortName, DropsTypesAndKeepsScopes) {
+  EXPECT_EQ(short_name("void a::b<c<d, 2>>(int, e (*)(f))"), "a::b");
+  EXPECT_EQ(short_name("(anonymous namespace)::load(char const*) [clone .cold]"), "load");
+  EXPECT_EQ(short_name("Grid::size() const"), "Grid::size");
+  EXPECT_EQ(short_name("main::{lambda()#1}::operator()() const"), "main::operator()");
+  EXPECT_EQ(short_name("unsigned long count()"), "count");
+}
+
+TEST(Names, ClassifiesRuntimeAndDriverFunctionsAlike) {
+  EXPECT_EQ(public_name("__cudaLaunchKernel_ptsz_v13000"), "cudaLaunchKernel");
+  EXPECT_EQ(call_kind("cuMemcpyDtoH"), CallKind::kSynchronousCopy);
+  EXPECT_EQ(call_kind("cudaMemcpy2DAsync"), CallKind::kAsynchronousCopy);
+  EXPECT_EQ(call_kind("cuCtxSynchronize"), CallKind::kDeviceSynchronize);
+  EXPECT_EQ(call_kind("cuMemFreeHost"), CallKind::kRelease);
+  EXPECT_EQ(call_kind("cudaFreeAsync"), CallKind::kOther);
+  EXPECT_EQ(call_kind("cudaLaunchHostFunc"), CallKind::kOther);
+  EXPECT_EQ(call_kind("cudaGetLastError"), CallKind::kTrivial);
+  EXPECT_NE(call_kind("cuModuleGetFunction"), CallKind::kTrivial);
+}
+
+}  // namespace
+}  // namespace stallmap::trace

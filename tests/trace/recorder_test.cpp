@@ -1,0 +1,144 @@
+// The recorder's writing side, read back as the analysis reads it.
+#include <dlfcn.h>
+#include <gtest/gtest.h>
+#include <nvtx3/nvToolsExt.h>
+#include <sys/resource.h>
+
+#include <csignal>
+#include <fstream>
+#include <thread>
+
+#include "trace/analysis/place.hpp"
+#include "trace/launch/injection.hpp"
+#include "trace/recorder/nvtx_ranges.hpp"
+#include "trace/recorder/origin.hpp"
+#include "trace/saved/elf_file.hpp"
+
+extern "C" int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t);
+
+namespace stallmap::trace {
+namespace {
+
+class Recording : public testing::Test {
+ protected:
+  Process read_back() { return read_process(record_files(folder.path()).at(0)); }
+
+  static void write_calls(RecordFile& file, std::uint32_t first, std::uint32_t count) {
+    RecordWriter writer;
+    for (std::uint32_t call = first; call < first + count; ++call) {
+      writer.append(file, CallRecord{{}, first, 1, 2, 0, call});
+    }
+  }
+
+  TemporaryFolder folder;
+};
+
+TEST_F(Recording, KeepsEveryRecordOfEveryThread) {
+  constexpr std::uint32_t kEach = 20'000;
+  RecordFile file(folder.path(), false);
+  {
+    std::vector<std::jthread> threads;
+    for (std::uint32_t thread = 0; thread < 4; ++thread) {
+      threads.emplace_back([&, thread] { write_calls(file, thread * kEach, kEach); });
+    }
+  }
+  const Process process = read_back();
+  ASSERT_EQ(process.calls.size(), 4 * kEach);
+  for (std::uint32_t call = 0; call < 4 * kEach; ++call) {
+    ASSERT_EQ(process.calls[call].correlation, call);
+  }
+  EXPECT_FALSE(process.damaged);
+}
+
+TEST_F(Recording, SurvivesAKill) {
+  const auto die = [&] {
+    RecordFile file(folder.path(), false);
+    write_calls(file, 0, 1000);
+    std::raise(SIGKILL);
+  };
+  EXPECT_EXIT(die(), testing::KilledBySignal(SIGKILL), "");
+  const Process process = read_back();
+  EXPECT_EQ(process.calls.size(), 1000U);
+  EXPECT_FALSE(process.finished);
+}
+
+TEST_F(Recording, CountsWhatDoesNotFitAndLetsTheProgramLive) {
+  const auto overflow = [&] {
+    const rlimit limit{1 << 20, 1 << 20};
+    setrlimit(RLIMIT_FSIZE, &limit);
+    RecordFile file(folder.path(), false);
+    write_calls(file, 0, 100'000);
+    std::_Exit(0);
+  };
+  EXPECT_EXIT(overflow(), testing::ExitedWithCode(0), "");
+  const Process process = read_back();
+  EXPECT_GT(process.calls.size(), 0U);
+  EXPECT_EQ(process.calls.size() + process.dropped, 100'000U);
+  EXPECT_NE(process.problem.find("File too large"), std::string::npos);
+}
+
+TEST_F(Recording, NamesTheLineThatCalled) {
+  RecordFile file(folder.path(), false);
+  const auto [origin, line] = std::pair(capture_origin(file), __LINE__);
+  const Process process = read_back();
+  Addresses addresses;
+  collect_addresses(process, addresses);
+  const Symbols symbols = symbols_from_json(symbols_to_json(resolve_symbols(addresses).symbols));
+  const Place place = locate(process, symbols, origin, "cuInit");
+  // Here the recorder is part of the program, so it may count as the site.
+  std::vector<Frame> frames = place.callers;
+  frames.push_back(place.site);
+  const auto own = std::ranges::find_if(
+      frames, [](const Frame& frame) { return frame.file.ends_with("recorder_test.cpp"); });
+  ASSERT_NE(own, frames.end());
+  EXPECT_EQ(own->line, static_cast<std::uint64_t>(line));
+}
+
+TEST(Elf, NamesAnAddressOnlyInsideASymbol) {
+  Dl_info library{};
+  void* function = dlsym(RTLD_NEXT, "qsort");
+  ASSERT_NE(dladdr(function, &library), 0);
+  const auto inside = static_cast<std::uint64_t>(static_cast<char*>(function) -
+                                                 static_cast<char*>(library.dli_fbase));
+  const ElfFacts facts = read_elf(library.dli_fname, {inside + 1, 1ULL << 40U});
+  EXPECT_EQ(facts.functions, (decltype(facts.functions){{inside + 1, "qsort"}}));
+  EXPECT_TRUE(read_elf(__FILE__, {0}).functions.empty());
+}
+
+class Nvtx : public testing::Test {
+  // How NVTX finds a tool that is linked in.
+  void SetUp() override { InitializeInjectionNvtx2_fnptr = InitializeInjectionNvtx2; }
+};
+
+TEST_F(Nvtx, TheRangeOpenedLastEncloses) {
+  nvtxRangePushA("epoch");
+  const nvtxRangeId_t started = nvtxRangeStartA("batch");
+  EXPECT_EQ(enclosing_range(), "batch");
+  nvtxRangePushW(L"Schätzung");
+  EXPECT_EQ(enclosing_range(), "Schätzung");
+  std::jthread([&] {
+    EXPECT_EQ(enclosing_range(), "");
+    nvtxRangeEnd(started);
+  }).join();
+  nvtxRangePop();
+  EXPECT_EQ(enclosing_range(), "epoch");
+  nvtxRangePop();
+  EXPECT_LT(nvtxRangePop(), 0);
+}
+
+TEST_F(Nvtx, DomainsHaveStacksOfTheirOwn) {
+  const nvtxDomainHandle_t domain = nvtxDomainCreateA("library");
+  nvtxEventAttributes_t event{NVTX_VERSION, NVTX_EVENT_ATTRIB_STRUCT_SIZE};
+  event.messageType = NVTX_MESSAGE_TYPE_REGISTERED;
+  event.message.registered = nvtxDomainRegisterStringA(domain, "reduce");
+  nvtxRangePushA("outer");
+  nvtxDomainRangePushEx(domain, &event);
+  nvtxRangePop();
+  EXPECT_EQ(enclosing_range(), "reduce");
+  nvtxDomainRangePop(domain);
+  EXPECT_EQ(enclosing_range(), "");
+}
+
+}  // namespace
+
+}  // namespace stallmap::trace
