@@ -5,8 +5,9 @@ import shutil
 import subprocess
 from html import unescape
 
-import made_up
 import pytest
+
+import made_up
 
 HOSTILE = "=<script>alert(1)</script>|$\\input{x}"
 

@@ -1,9 +1,9 @@
 import itertools
 import random
 
-import made_up
 import pytest
 
+import made_up
 from stallmap.report import waiting
 from stallmap.report.folding import ALL, fold, fold_to_conditions
 

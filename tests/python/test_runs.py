@@ -3,11 +3,11 @@ import io
 import json
 import random
 
-import made_up
 import numpy as np
 import pandas as pd
 import pytest
 
+import made_up
 from stallmap.runs import InputError, find_runs, load_run, summarize, version_key
 
 
