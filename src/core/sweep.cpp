@@ -1,0 +1,194 @@
+#include "core/sweep.hpp"
+
+#include <set>
+
+#include "core/errors.hpp"
+
+namespace stallmap {
+namespace {
+
+void refuse_beyond_limit(std::size_t count) {
+  if (count <= kMostCases) return;
+  throw UsageError("--set asks for more than " + std::to_string(kMostCases) +
+                   " cases in one family. Ask for fewer values.");
+}
+
+std::vector<Case> product(const Choices& values) {
+  std::vector<Case> points(1);
+  for (const auto& [axis, options] : values) {
+    refuse_beyond_limit(points.size() * options.size());
+    std::vector<Case> longer;
+    for (const auto& point : points) {
+      for (const auto& option : options) longer.emplace_back(point).values[axis] = option;
+    }
+    points = std::move(longer);
+  }
+  return points;
+}
+
+// The grid's cases that agree with `wanted`. An open numeric axis takes any value; an open word
+// axis leaves its defaults only when `widen`.
+std::vector<Case> matching(const Grid& grid, const Case& wanted, bool widen) {
+  for (const auto& [axis, value] : wanted.values) {
+    const auto found = grid.dimensions.find(axis);
+    if (found == grid.dimensions.end()) return {};
+    const auto& dimension = found->second;
+    const bool takes_any = dimension.open && (widen || dimension.axis->numeric());
+    const bool takes_back = widen && contains(dimension.dropped, value);
+    if (!takes_any && !takes_back && !contains(dimension.values, value)) return {};
+  }
+  Choices values;
+  for (const auto& [axis, dimension] : grid.dimensions) values[axis] = dimension.values;
+  for (const auto& [axis, value] : wanted.values) values[axis] = {value};
+  auto points = product(values);
+  for (const auto& applies : grid.conditions) {
+    std::erase_if(points, [&](const Case& point) { return !applies(point); });
+  }
+  return points;
+}
+
+std::vector<PlannedCase> sweep_family(const Schema& schema, const Choices& choices) {
+  std::vector<PlannedCase> cases;
+  std::set<std::string> names;
+  for (const auto& wanted : product(choices)) {
+    const std::size_t before = cases.size();
+    for (const bool widen : {false, true}) {
+      if (cases.size() > before) break;
+      for (const auto& grid : schema.grids) {
+        for (const auto& point : matching(grid, wanted, widen)) {
+          const auto name = point.name(schema.name, schema.axes);
+          if (!names.insert(name).second) continue;
+          cases.push_back({name, point, grid.processes, grid.timed});
+        }
+      }
+    }
+    refuse_beyond_limit(cases.size());
+  }
+  return cases;
+}
+
+// Families may give one axis name different values, so a value needs only one family to take it.
+class ChoiceLedger {
+ public:
+  explicit ChoiceLedger(const Choices& choices) : choices_(choices) {}
+
+  Choices for_family(const Schema& schema) {
+    Choices own;
+    for (const auto& [name, typed_values] : choices_) {
+      const auto* axis = schema.find_axis(name);
+      if (axis == nullptr) continue;
+      auto& values = own[name];
+      for (const auto& typed : typed_values) {
+        try {
+          values.push_back(axis->canonical(typed));
+          canonical_[{name, typed}] = values.back();
+        } catch (const UsageError& error) {
+          refusals_[{name, typed}] = error.what();
+        }
+      }
+      for (const auto& value : listed_values(schema, *axis)) {
+        add_unique(listed_[name], axis->display(value));
+      }
+    }
+    return own;
+  }
+
+  void note_used(const std::vector<PlannedCase>& cases) {
+    for (const auto& planned : cases) {
+      used_.insert(planned.point.values.begin(), planned.point.values.end());
+    }
+  }
+
+  void require_all_used() const {
+    for (const auto& [name, typed_values] : choices_) {
+      for (const auto& typed : typed_values) {
+        if (!canonical_.contains({name, typed})) throw UsageError(refusals_.at({name, typed}));
+      }
+    }
+    Strings unused;
+    for (const auto& [choice, value] : canonical_) {
+      const auto& [name, typed] = choice;
+      if (used_.contains({name, value})) continue;
+      unused.push_back("No case has " + name + "=" + typed +
+                       (choices_.size() > 1 ? " together with the other choices" : "") +
+                       ". The cases here have: " + join(listed_.at(name), ", "));
+    }
+    if (!unused.empty()) throw UsageError(join(unused, "\n"));
+  }
+
+ private:
+  using Choice = std::pair<std::string, std::string>;
+  const Choices& choices_;
+  std::map<Choice, std::string> canonical_;
+  std::map<Choice, std::string> refusals_;
+  std::set<Choice> used_;
+  Choices listed_;
+};
+
+void require_known_axes(const std::vector<const Schema*>& schemas, const Choices& choices) {
+  Strings known;
+  for (const auto* schema : schemas) {
+    for (const auto* axis : schema->axes) add_unique(known, axis->name);
+  }
+  for (const auto& [name, values] : choices) {
+    if (contains(known, name)) continue;
+    throw UsageError("'" + name + "' is not an axis here. Valid axes: " + join(known, ", "));
+  }
+}
+
+}  // namespace
+
+Choices parse_choices(const Strings& assignments) {
+  Choices choices;
+  for (const auto& assignment : assignments) {
+    const auto equals = assignment.find('=');
+    if (equals == std::string::npos) {
+      throw UsageError("--set takes AXIS=VALUE,VALUE, not '" + assignment + "'");
+    }
+    auto& values = choices[trim(assignment.substr(0, equals))];
+    const Strings typed = split(assignment.substr(equals + 1), ',');
+    refuse_beyond_limit(values.size() + typed.size());
+    for (const auto& part : typed) {
+      const std::string value = trim(part);
+      if (value.empty()) throw UsageError("--set " + assignment + " has an empty value");
+      if (value.size() == 3 && value.starts_with('0') && value[1] != '.') {
+        throw UsageError("--set " + assignment + ": a comma separates values, so write numbers " +
+                         "without thousands separators");
+      }
+      add_unique(values, value);
+    }
+  }
+  return choices;
+}
+
+Strings listed_values(const Schema& schema, const AxisInfo& axis) {
+  Strings values;
+  for (const auto& grid : schema.grids) {
+    const auto found = grid.dimensions.find(axis.name);
+    if (found == grid.dimensions.end()) continue;
+    for (const auto& value : found->second.values) add_unique(values, value);
+  }
+  if (axis.numeric()) {
+    std::sort(values.begin(), values.end(), [](const auto& left, const auto& right) {
+      return std::stoull(left) < std::stoull(right);
+    });
+  }
+  return values;
+}
+
+std::vector<std::vector<PlannedCase>> sweep(const std::vector<const Schema*>& schemas,
+                                            const Choices& choices, bool named) {
+  require_known_axes(schemas, choices);
+  ChoiceLedger ledger(choices);
+  std::vector<std::vector<PlannedCase>> cases;
+  for (const auto* schema : schemas) {
+    const Choices own = ledger.for_family(*schema);
+    const bool wanted = named || own.size() == choices.size();
+    cases.push_back(wanted ? sweep_family(*schema, own) : std::vector<PlannedCase>{});
+    ledger.note_used(cases.back());
+  }
+  ledger.require_all_used();
+  return cases;
+}
+
+}  // namespace stallmap

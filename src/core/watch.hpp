@@ -1,0 +1,60 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <functional>
+#include <mutex>
+#include <thread>
+
+#include "core/clock.hpp"
+#include "core/search.hpp"
+
+namespace stallmap {
+
+/// Watches the thread that made it, and calls `on_stuck` from another thread once it has gone
+/// `patience` without a `tick`. A thread that is merely waiting for a CPU does not count as stuck.
+class Watch {
+ public:
+  Watch(Micros patience, std::function<void()> on_stuck);
+  Watch(const Watch&) = delete;
+  Watch& operator=(const Watch&) = delete;
+  ~Watch() { stop(); }
+
+  void tick() { ticks_.fetch_add(1, std::memory_order_relaxed); }
+
+  /// Turns true before `on_stuck` is called.
+  [[nodiscard]] bool stuck() const { return stuck_; }
+
+  /// Ends the watch. True if the thread got stuck.
+  bool stop();
+
+ private:
+  std::atomic<std::size_t> ticks_ = 0;
+  std::atomic<bool> stuck_ = false;
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  bool stopping_ = false;
+  std::thread watcher_;
+};
+
+/// Makes calls 0, 1, 2 and so on until one is stuck for `patience`, and says how many returned
+/// before it. `on_stuck` must get it moving again. Gives up after `most` calls or a second.
+Limit count_returns(std::size_t most, Micros patience, const std::function<void(std::size_t)>& call,
+                    std::function<void()> on_stuck);
+
+/// Spins until `done`, for at most `limit`. Returns `done`.
+template <class Condition>
+bool spin_until(const Condition& done, Micros limit) {
+  const Stopwatch watch;
+  while (!done()) {
+    if (watch.elapsed() > limit) return done();
+  }
+  return true;
+}
+
+/// Spins, because a sleep can overshoot by far more than a short pause lasts.
+inline void pause_for(Micros time) {
+  spin_until([] { return false; }, time);
+}
+
+}  // namespace stallmap
