@@ -1,0 +1,9 @@
+#include "benchmarks/suite.hpp"
+#include "cli/app.hpp"
+#include "cuda/device_facts.hpp"
+#include "cuda/monitor.hpp"
+
+int main(int argc, char** argv) {
+  using namespace stallmap;
+  return run_app(argc, argv, suite(), {.probe = device_facts, .monitor = monitor});
+}

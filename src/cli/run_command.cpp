@@ -1,0 +1,165 @@
+#include "cli/run_command.hpp"
+
+#include <fmt/format.h>
+
+#include <iostream>
+
+#include "core/size.hpp"
+#include "harness/interrupt.hpp"
+#include "harness/runner.hpp"
+
+namespace stallmap {
+namespace {
+
+int parse_device(const std::string& text) {
+  const auto device = parse_count(text);
+  if (!device || *device > 9999) {
+    throw UsageError("--device takes a GPU's number, from 0, or all; not '" + text + "'");
+  }
+  return static_cast<int>(*device);
+}
+
+std::string describe(const Target& target) {
+  const Json& facts = target.facts;
+  const Json& variant = facts.at("variant");
+  return fmt::format("{}{}, driver {}",
+                     variant.is_null() ? "" : variant.at("name").get<std::string>() + ": ",
+                     facts.at("gpu").at("name").get<std::string>(),
+                     facts.at("driver").at("user_mode").get<std::string>());
+}
+
+class RunCommand {
+ public:
+  RunCommand(const RunOptions& options, const Families& families, const Platform& platform)
+      : options_(options),
+        families_(families),
+        platform_(platform),
+        runner_{platform, std::chrono::duration<double>(options.timeout_seconds)} {}
+
+  int start() {
+    const Plan plan = make_plan(families_, {options_.request}, options_.quick);
+    const auto variants = parse_variants(options_.variants);
+    const bool every_gpu = options_.device == "all";
+    const int first = every_gpu || options_.device.empty() ? 0 : parse_device(options_.device);
+    int status = 0;
+    for (int device = first, end = first + 1; device < end; ++device) {
+      const auto targets = find_targets(platform_, device, variants);
+      if (every_gpu) end = targets.front().devices;
+      if (!options_.json_path.empty() && (targets.size() > 1 || end > first + 1)) {
+        throw UsageError("--benchmark_out holds one run: use it with one GPU and no variants.");
+      }
+      const Descriptor claim = prepare(plan, targets.front());
+      std::vector<Run> runs;
+      for (const auto& target : targets) {
+        Run& run = runs.emplace_back(Run{target, RunStore::create(options_.out, target.facts)});
+        run.store.manifest()["quick"] = options_.quick;
+        run.store.manifest()["requests"].push_back(options_.request.to_json());
+        record_plan(plan, run);
+      }
+      status = std::max(status, measure(plan, runs));
+    }
+    return status;
+  }
+
+  int resume() {
+    RunStore store = RunStore::open(options_.resume);
+    Json& manifest = store.manifest();
+    const bool quick = manifest.at("quick");
+    if (options_.quick && !quick) throw UsageError("Cannot add --quick rows to a full run.");
+    Json& stored = manifest.at("requests");
+    if (!options_.request.everything() && !contains(stored, options_.request.to_json())) {
+      stored.push_back(options_.request.to_json());
+    }
+    std::vector<Request> requests;
+    for (const auto& request : stored) requests.push_back(Request::from_json(request));
+    const Plan whole = make_plan(families_, requests, quick);
+    const Plan plan =
+        options_.request.everything() ? whole : make_plan(families_, {options_.request}, quick);
+
+    const int device = options_.device.empty() || options_.device == "all"
+                           ? manifest.at("gpu").at("index").get<int>()
+                           : parse_device(options_.device);
+    const Target target = find_targets(platform_, device, parse_variants({})).front();
+    require_same_setup(manifest, target);
+    const Descriptor claim = prepare(plan, target);
+
+    std::vector<Run> runs;
+    Run& run = runs.emplace_back(Run{target, std::move(store)});
+    record_plan(whole, run);
+    // The rows to come have no partner measured beside them.
+    if (Json& updated = run.store.manifest();
+        !updated["variant"].is_null() && !updated["finished"]) {
+      updated["variant"]["pair"] = fresh_pair();
+      run.store.save();
+    }
+    return measure(plan, runs);
+  }
+
+ private:
+  Descriptor prepare(const Plan& plan, const Target& target) {
+    require_room(plan, target);
+    Descriptor claim = claim_gpu(target);
+    if (!options_.json_path.empty()) runner_.json.emplace(options_.json_path);
+    return claim;
+  }
+
+  int measure(const Plan& plan, std::vector<Run>& runs) {
+    if (options_.plan_only) {
+      for (const auto& run : runs) std::cout << run.store.folder().string() << "\n";
+      return 0;
+    }
+    for (const auto& run : runs) std::cerr << describe(run.target) << "\n";
+    try {
+      runner_.measure(plan, runs);
+    } catch (const UsageError& error) {
+      std::string message = error.what() + std::string("\nFinished rows are kept. To go on:");
+      for (const auto& run : runs) {
+        message += "\n  stallmap run --resume " + shell_word(run.store.folder().string());
+      }
+      throw UsageError(message +
+                       (runs.size() > 1 ? "\neach with its variant's variables set." : ""));
+    }
+    bool failed = false;
+    for (auto& run : runs) failed = summarize(plan, run) || failed;
+    return failed ? 1 : 0;
+  }
+
+  // True if a case failed.
+  bool summarize(const Plan& plan, Run& run) const {
+    bool failed = false;
+    std::string troubles;
+    for (const auto& [family, cases] : plan) {
+      const auto& rows = run.store.rows(family->schema);
+      for (const auto& row : rows) failed = failed || row.status == Status::failed;
+      troubles += problems(rows);
+      if (!family->headline && options_.request.everything()) continue;
+      std::cout << "\n"
+                << family->schema.name << ": " << family->schema.question << "\n\n"
+                << family->summary(family->schema, rows);
+    }
+    std::cout << (troubles.empty() ? "" : "\n" + troubles) << "\n"
+              << describe(run.target) << "\nRun: " << run.store.folder().string() << "\n";
+    return failed;
+  }
+
+  const RunOptions& options_;
+  const Families& families_;
+  const Platform& platform_;
+  Runner runner_;
+};
+
+}  // namespace
+
+int run_command(const RunOptions& options, const Families& families, const Platform& platform) {
+  if (options.list_only) {
+    for (const auto& family_plan : make_plan(families, {options.request}, options.quick)) {
+      for (const auto& planned : family_plan.cases) std::cout << planned.name << "\n";
+    }
+    return 0;
+  }
+  catch_interrupts();
+  RunCommand command(options, families, platform);
+  return options.resume.empty() ? command.start() : command.resume();
+}
+
+}  // namespace stallmap

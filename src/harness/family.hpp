@@ -1,0 +1,40 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "core/footprint.hpp"
+#include "core/row.hpp"
+#include "core/summary.hpp"
+#include "harness/measurement.hpp"
+#include "harness/process.hpp"
+
+namespace stallmap {
+
+/// Measures one case, in a worker. An exception makes the row `unsupported`, `unstable` or
+/// `failed`; a UsageError ends the run.
+using Measure = std::function<void(const Case&, Measurement&)>;
+
+struct Family {
+  Schema schema;
+  Measure measure;
+  /// The memory that a case allocates, checked before any is.
+  std::function<Footprint(const Case&)> footprint = [](const Case&) { return Footprint{}; };
+  /// Variables for the case's worker. Cases that agree on them can share one.
+  std::function<Environment(const Case&)> environment = [](const Case&) { return Environment{}; };
+  /// Where a case must come before another in its process: the lower rank first. Ties are shuffled.
+  std::function<std::ptrdiff_t(const Case&)> order = [](const Case&) { return 0; };
+  /// The body of a ChildProcess that a case starts with the family's name as its role.
+  std::function<void(Channel&)> companion;
+  /// What `stallmap run` prints at its end.
+  std::function<std::string(const Schema&, const std::vector<Row>&)> summary = results_table;
+  /// Whether that is printed even when the run did not name the family.
+  bool headline = false;
+};
+
+using Families = std::vector<Family>;
+
+/// Throws UsageError, listing the valid names.
+const Family& find_family(const Families& families, const std::string& name);
+
+}  // namespace stallmap

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "core/errors.hpp"
+#include "core/json.hpp"
+#include "core/row.hpp"
+
+namespace stallmap {
+
+constexpr const char* kWorkerRole = "worker";
+constexpr const char* kProbeRole = "probe";
+
+/// What a worker is told to measure, in this order.
+struct Job {
+  std::string family;
+  int process = 0;
+  Strings cases;
+};
+
+/// A worker's answer for one case, with Google Benchmark's account of it.
+struct Answer {
+  Row row;
+  std::int64_t samples = 0;
+  double manual_seconds = 0;
+  double cpu_seconds = 0;
+};
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Job, family, process, cases)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Row, name, process, status, reason, cells)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Answer, row, samples, manual_seconds, cpu_seconds)
+
+template <class Message>
+std::string encode(const Message& message) {
+  return dump(Json(nlohmann::json(message)));
+}
+
+/// A child that cannot do its job at all sends this in place of any message.
+inline std::string encode_refusal(const std::string& why) { return dump({{"refusal", why}}); }
+
+/// Throws a child's refusal as a UsageError.
+inline Json decode(const std::string& line) {
+  Json message = Json::parse(line);
+  if (message.contains("refusal")) throw UsageError(message["refusal"].get<std::string>());
+  return message;
+}
+
+template <class Message>
+Message decode_as(const std::string& line) {
+  return nlohmann::json(decode(line)).get<Message>();
+}
+
+}  // namespace stallmap

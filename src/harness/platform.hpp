@@ -1,0 +1,22 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "core/json.hpp"
+
+namespace stallmap {
+
+/// How the harness learns about a GPU without itself depending on CUDA.
+struct Platform {
+  /// Runs in a process with the workers' environment. Gives the manifest's `gpu`, `driver` and
+  /// `runtime`, plus `devices` (how many) and `library` (the loaded driver's path). Throws
+  /// UsageError if there is no such GPU.
+  std::function<Json(int device)> probe;
+
+  /// Runs in the parent, which never loads the CUDA driver. Gives more of `gpu` and `driver`,
+  /// `pcie`, `state`, and `free_bytes` or null.
+  std::function<Json(const std::string& pci_bus_id)> monitor;
+};
+
+}  // namespace stallmap

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+
+#include "core/clock.hpp"
+#include "core/row.hpp"
+
+namespace stallmap {
+
+/// One family's line on standard error: redrawn on a terminal, written once at its end elsewhere.
+class Progress {
+ public:
+  Progress(std::string family, std::size_t total_rows);
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+  ~Progress();
+
+  void add(Status status);
+
+ private:
+  void draw(const char* ending) const;
+
+  std::string family_;
+  std::size_t total_;
+  std::size_t done_ = 0;
+  std::map<Status, std::size_t> troubles_;
+  Stopwatch since_start_;
+  Stopwatch since_drawn_;
+  bool on_terminal_;
+};
+
+}  // namespace stallmap

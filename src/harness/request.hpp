@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/json.hpp"
+#include "core/sweep.hpp"
+#include "harness/family.hpp"
+
+namespace stallmap {
+
+/// What a command line asks to have measured. The manifest keeps it for `--resume`.
+struct Request {
+  Strings families;
+  Strings set;
+  std::string filter;
+
+  [[nodiscard]] bool everything() const {
+    return families.empty() && set.empty() && filter.empty();
+  }
+  [[nodiscard]] Json to_json() const;
+  static Request from_json(const Json& stored);
+};
+
+struct FamilyPlan {
+  const Family* family;
+  std::vector<PlannedCase> cases;
+};
+
+/// The families that have cases, in the suite's order.
+using Plan = std::vector<FamilyPlan>;
+
+/// Every case that any of `requests` asks for. `quick` gives each one process.
+Plan make_plan(const Families& families, const std::vector<Request>& requests, bool quick);
+
+}  // namespace stallmap

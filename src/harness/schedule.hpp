@@ -1,0 +1,24 @@
+#pragma once
+
+#include <random>
+#include <vector>
+
+#include "harness/request.hpp"
+
+namespace stallmap {
+
+/// The cases that one worker process measures, in order.
+struct Batch {
+  int process;
+  Environment environment;
+  Strings cases;
+};
+
+/// Workers for every row of `plan` that `done` lacks. Timed cases never share one with untimed
+/// cases, which would give their first process a history that the others do not have.
+std::vector<Batch> schedule(const FamilyPlan& plan, const std::vector<Row>& done,
+                            std::mt19937& random);
+
+std::size_t count_rows(const std::vector<Batch>& batches);
+
+}  // namespace stallmap

@@ -1,0 +1,37 @@
+#include "harness/supervisor.hpp"
+
+#include <fmt/format.h>
+
+namespace stallmap {
+
+std::size_t supervise(Job job, const Environment& environment, Micros case_limit,
+                      const std::function<void(const Answer&)>& on_answer) {
+  constexpr auto kGrace = std::chrono::seconds(5);
+  std::size_t peak_bytes = 0;
+  while (!job.cases.empty()) {
+    ChildProcess worker(kWorkerRole, environment);
+    worker.channel().send(encode(job));
+    bool silent = false;
+    for (bool healthy = true; healthy && !job.cases.empty();) {
+      const auto line = worker.channel().receive(case_limit);
+      silent = !line;
+      if (silent) break;
+      const auto answer = decode_as<Answer>(*line);
+      on_answer(answer);
+      job.cases.erase(job.cases.begin());
+      healthy = answer.row.status != Status::failed;
+    }
+    const bool hung = silent && !worker.channel().closed();
+    const auto ending = worker.end(hung ? Micros(0) : kGrace);
+    peak_bytes = std::max(peak_bytes, ending.peak_bytes);
+    if (!silent) continue;
+    const std::string reason =
+        hung ? fmt::format("hung: no answer within {} s (--timeout)", case_limit.count() / 1e6)
+             : "the worker died (" + ending.how + ")";
+    on_answer({Row::without_results(job.cases.front(), job.process, Status::failed, reason)});
+    job.cases.erase(job.cases.begin());
+  }
+  return peak_bytes;
+}
+
+}  // namespace stallmap

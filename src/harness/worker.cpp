@@ -1,0 +1,102 @@
+#include "harness/worker.hpp"
+
+#include <benchmark/benchmark.h>
+
+#include <cstdlib>
+
+#include "core/host_facts.hpp"
+#include "harness/messages.hpp"
+
+namespace stallmap {
+namespace {
+
+constexpr auto kInstructionLimit = std::chrono::seconds(60);
+
+/// Sends each case's row to the parent as soon as Google Benchmark reports the case.
+class RowReporter : public benchmark::BenchmarkReporter {
+ public:
+  RowReporter(Channel& parent, const Row& latest) : parent_(parent), latest_(latest) {}
+
+  bool ReportContext(const Context& /*context*/) override { return true; }
+
+  void ReportRuns(const std::vector<Run>& runs) override {
+    const Run& run = runs.front();
+    auto counters = run.counters;
+    const auto samples = static_cast<std::int64_t>(counters[kSamplesCounter]);
+    parent_.send(
+        encode(Answer{latest_, samples, run.real_accumulated_time, run.cpu_accumulated_time}));
+    // After a failure the context may be broken. The parent starts a fresh worker.
+    if (latest_.status == Status::failed) std::_Exit(0);
+  }
+
+ private:
+  Channel& parent_;
+  const Row& latest_;
+};
+
+Row measure_case(const Family& family, const std::string& name, int process,
+                 benchmark::State& state) {
+  const auto without_results = [&](Status status, const std::exception& why) {
+    state.SkipWithError(why.what());
+    return Row::without_results(name, process, status, why.what());
+  };
+  try {
+    const Case point = Case::from_name(name);
+    Measurement measurement(state);
+    family.measure(point, measurement);
+    while (!measurement.sampled() && state.KeepRunning()) state.SetIterationTime(0);
+    Row row{.name = name, .process = process, .cells = measurement.cells()};
+    row.cells.insert(point.values.begin(), point.values.end());
+    return row;
+  } catch (const UsageError&) {
+    throw;
+  } catch (const Unsupported& why) {
+    return without_results(Status::unsupported, why);
+  } catch (const Unstable& why) {
+    return without_results(Status::unstable, why);
+  } catch (const std::exception& why) {
+    return without_results(Status::failed, why);
+  }
+}
+
+void work(Channel& parent, const Families& families) {
+  const auto job = decode_as<Job>(parent.receive(kInstructionLimit).value());
+  const Family& family = find_family(families, job.family);
+  Row latest;
+  for (const auto& name : job.cases) {
+    const auto body = [&](benchmark::State& state) {
+      latest = measure_case(family, name, job.process, state);
+    };
+    benchmark::RegisterBenchmark(name.c_str(), body)->Iterations(1)->UseManualTime();
+  }
+  RowReporter reporter(parent, latest);
+  benchmark::RunSpecifiedBenchmarks(&reporter, "all");
+}
+
+void probe(Channel& parent, const Platform& platform) {
+  Json facts = platform.probe(std::stoi(parent.receive(kInstructionLimit).value()));
+  facts.update(host_facts(facts["gpu"]["pci_bus_id"]));
+  parent.send(dump(facts));
+}
+
+}  // namespace
+
+void serve_as_child(const std::string& role, pid_t parent, const Families& families,
+                    const Platform& platform) {
+  Channel channel = attach_to_parent(parent);
+  try {
+    if (role == kWorkerRole) {
+      work(channel, families);
+    } else if (role == kProbeRole) {
+      probe(channel, platform);
+    } else {
+      find_family(families, role).companion(channel);
+    }
+  } catch (const std::exception& error) {
+    channel.send(encode_refusal(error.what()));
+  }
+  // The kernel frees everything sooner than destructors would.
+  std::_Exit(0);
+}
+
+}  // namespace stallmap

@@ -1,0 +1,99 @@
+// The stallmap command over made-up families and a made-up GPU, for tests of the harness.
+#include <unistd.h>
+
+#include <cstdlib>
+#include <filesystem>
+#include <thread>
+
+#include "cli/app.hpp"
+#include "core/size.hpp"
+
+namespace stallmap {
+namespace {
+
+const auto bytes = number_axis("bytes", "A size", "bytes", 1, 1024 * GiB);
+const auto fate = choice_axis("fate", "What the case does");
+const Timing time_taken{"total_us_p50", "Made up from the size and TOY_SPEED"};
+const Count pid{"pid", "The worker", "processes", Better::neither};
+const Count started{"started", "When it was measured", "us", Better::neither};
+const Verdict waits{"waits", "Made up"};
+
+std::string setting(const char* name, const std::string& otherwise) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : otherwise;
+}
+
+void measure_sizes(const Case& point, Measurement& results) {
+  std::this_thread::sleep_for(std::chrono::milliseconds(std::stoi(setting("TOY_PAUSE_MS", "0"))));
+  const double each = static_cast<double>(point[bytes]) / std::stod(setting("TOY_SPEED", "1000"));
+  results.set(time_taken, results.sample({.fewest = 7, .most = 7}, [&] { return each; }).median());
+  results.set(pid, static_cast<std::size_t>(getpid()));
+  results.set(started, static_cast<std::size_t>(Micros(Clock::now().time_since_epoch()).count()));
+}
+
+void meet_fate(const Case& point, Measurement& results) {
+  const std::string what = point[fate];
+  results.set(waits, false);
+  if (what == "crash") std::abort();
+  if (what == "wrong")
+    results.sample({}, []() -> double { throw std::runtime_error("wrong, \"very\"\nwrong"); });
+  if (what == "lacking") throw Unsupported("no such unit");
+  if (what == "fickle") {
+    const std::string marker = setting("TOY_MARKER", "");
+    results.set(waits, !std::filesystem::create_directory(marker));
+  }
+  if (what == "hang") {
+    ChildProcess grandchild("fates", {});
+    std::this_thread::sleep_for(std::chrono::seconds(100));
+  }
+}
+
+Json probe(int device) {
+  const int devices = std::stoi(setting("TOY_DEVICES", "1"));
+  if (device >= devices) throw UsageError("There is no GPU " + std::to_string(device));
+  // As the loader would: the first folder that has the library, else the system's.
+  std::filesystem::path library = "/system/libcuda.so.1.0";
+  const auto candidate =
+      std::filesystem::path(split(setting("LD_LIBRARY_PATH", ""), ':').front()) / "libcuda.so.1";
+  if (exists(candidate)) library = canonical(candidate);
+  return {{"gpu",
+           {{"name", "Toy GPU/" + std::to_string(device)},
+            {"uuid", setting("TOY_UUID", "toy") + std::to_string(device)},
+            {"index", device},
+            {"pci_bus_id", "0"},
+            {"memory_bytes", 8 * GiB}}},
+          {"driver", {{"user_mode", library.filename().string().substr(11)}}},
+          {"runtime", "1.0"},
+          {"devices", devices},
+          {"library", library.string()}};
+}
+
+Json monitor(const std::string& /*pci_bus_id*/) {
+  return {
+      {"driver", {{"kernel_mode", nullptr}}}, {"state", {{"sm_mhz", 1}}}, {"free_bytes", nullptr}};
+}
+
+Families toys() {
+  return {{.schema = {"sizes",
+                      "How long?",
+                      {&bytes},
+                      {&time_taken, &pid, &started},
+                      {Grid{}.over(bytes, geometric(KiB, MiB, 4))}},
+           .measure = measure_sizes,
+           .footprint = [](const Case& point) { return Footprint{{"managed", point[bytes]}}; }},
+          {.schema = {"fates",
+                      "What happens?",
+                      {&fate},
+                      {&waits},
+                      {Grid{}.over(fate, {"fine", "lacking"}).untimed(2)}},
+           .measure = meet_fate,
+           .companion = [](Channel&) { std::this_thread::sleep_for(std::chrono::seconds(100)); }}};
+}
+
+}  // namespace
+}  // namespace stallmap
+
+int main(int argc, char** argv) {
+  using namespace stallmap;
+  return run_app(argc, argv, toys(), {probe, monitor});
+}
