@@ -1,0 +1,32 @@
+#pragma once
+
+#include "calls/call.hpp"
+#include "harness/family.hpp"
+
+namespace stallmap {
+
+const Calls& catalogue();
+
+const Call& find_call(const std::string& name, const std::string& detail = "");
+const Call& call_of(const Case& point);
+
+/// The case's call, on the `lane`th stream of the case's kind.
+Operation make_operation(Rig& rig, const Case& point, std::size_t lane = 0);
+
+/// What that allocates in `lanes` lanes.
+Footprint call_footprint(const Case& point, std::size_t lanes = 1);
+
+/// `grid` as two grids: from each of `memory` to the device, and back.
+std::vector<Grid> to_and_from_device(const Grid& grid, const std::vector<Memory>& memory);
+
+/// Gives `measure` the worker's Rig, made when the first case needs it, and an idle device.
+Measure with_rig(std::function<void(Rig&, const Case&, Measurement&)> measure);
+
+/// The calling process's Rig.
+Rig& process_rig();
+
+inline void append(std::vector<Grid>& grids, const std::vector<Grid>& more) {
+  grids.insert(grids.end(), more.begin(), more.end());
+}
+
+}  // namespace stallmap

@@ -1,0 +1,57 @@
+#include "calls/waiting.hpp"
+
+#include "core/verdict.hpp"
+#include "cuda/check.hpp"
+#include "kernels/arguments.hpp"
+
+namespace stallmap {
+namespace {
+
+void clean_up(const Operation& operation) {
+  drain();
+  operation.clean_up();
+  drain();
+}
+
+}  // namespace
+
+double run_once(const Operation& operation) {
+  operation.prepare();
+  operation.arm();
+  const double took = time_us(operation.issue);
+  clean_up(operation);
+  return took;
+}
+
+Micros warm_up(const Operation& operation) {
+  run_once(operation);
+  return Micros(run_once(operation));
+}
+
+void while_held(Rig& rig, const Operation& operation, cudaStream_t held,
+                const std::function<void(const Hold&)>& trial) {
+  // Asked first, so that nothing is left prepared when there can be no hold.
+  rig.gate().require_asynchronous_launches();
+  operation.prepare();
+  const Hold hold(rig.gate(), held);
+  operation.arm();
+  trial(hold);
+  hold.finish();
+  clean_up(operation);
+}
+
+bool waits_for_stream(Rig& rig, const Operation& operation, Micros ungated, cudaStream_t held) {
+  return decide_waits(ungated, [&](Micros patience) {
+    bool stuck = false;
+    while_held(rig, operation, held,
+               [&](const Hold& hold) { stuck = hold.blocks(patience, operation.issue); });
+    return stuck;
+  });
+}
+
+void round_trip(cudaStream_t stream) {
+  check(kernels::empty(0, stream));
+  check(cudaStreamSynchronize(stream));
+}
+
+}  // namespace stallmap

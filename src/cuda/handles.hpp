@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <functional>
+#include <memory>
+
+namespace stallmap {
+
+template <auto Destroy>
+struct Destroyer {
+  template <class Handle>
+  void operator()(Handle handle) const {
+    Destroy(handle);
+  }
+};
+
+using Stream = std::unique_ptr<CUstream_st, Destroyer<cudaStreamDestroy>>;
+using Event = std::unique_ptr<CUevent_st, Destroyer<cudaEventDestroy>>;
+using Graph = std::unique_ptr<CUgraphExec_st, Destroyer<cudaGraphExecDestroy>>;
+
+Stream make_stream(unsigned flags = cudaStreamNonBlocking, int priority = 0);
+Event make_event(unsigned flags = cudaEventDisableTiming);
+
+/// An instantiated graph of what `record` puts into the stream that it is given.
+Graph capture(const std::function<void(cudaStream_t)>& record);
+
+}  // namespace stallmap
