@@ -1,0 +1,29 @@
+# One line a family, in running order. `some-name` is some_name.cpp, which defines some_name_family().
+set(STALLMAP_FAMILIES
+  blocking
+  threshold
+  queue
+  transfer
+  launch
+  contention
+  ordering
+  threads
+  processes
+  first-use
+  aliasing
+  managed
+  allocation
+  fragments
+  pipeline
+)
+set(STALLMAP_FAMILIES ${STALLMAP_FAMILIES} PARENT_SCOPE)
+
+list(TRANSFORM STALLMAP_FAMILIES REPLACE "-" "_" OUTPUT_VARIABLE stems)
+list(TRANSFORM stems APPEND ".cpp" OUTPUT_VARIABLE sources)
+list(TRANSFORM stems APPEND "_family()" OUTPUT_VARIABLE makers)
+list(JOIN makers ";\nFamily " declarations)
+list(JOIN makers ", " calls)
+configure_file(suite.cpp.in suite.cpp @ONLY)
+
+add_library(stallmap_benchmarks STATIC ${sources} ${CMAKE_CURRENT_BINARY_DIR}/suite.cpp)
+target_link_libraries(stallmap_benchmarks PUBLIC stallmap_calls)

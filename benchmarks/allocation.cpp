@@ -1,0 +1,76 @@
+#include "calls/catalogue.hpp"
+#include "calls/columns.hpp"
+#include "calls/waiting.hpp"
+#include "cuda/check.hpp"
+
+namespace stallmap {
+namespace {
+
+const Strings kQueries = {"cudaPointerGetAttributes", "cudaGetDeviceProperties",
+                          "cudaDeviceGetAttribute",   "cudaMemGetInfo",
+                          "cudaStreamQuery",          "cudaEventQuery"};
+
+void measure(Rig& rig, const Case& point, Measurement& results) {
+  const Operation operation = make_operation(rig, point);
+  if (!contains(kQueries, point[axis::call])) {
+    return results.set(column::call_us,
+                       results.sample({}, [&] { return run_once(operation); }).median());
+  }
+  operation.arm();
+  drain();
+  operation.issue();
+  // Some take less time than reading the clock does.
+  const int repeats = time_us(operation.issue) < 20 ? 32 : 1;
+  const Series each = results.sample({}, [&] {
+    return time_us([&] {
+             for (int i = 0; i < repeats; ++i) operation.issue();
+           }) /
+           repeats;
+  });
+  results.set(column::call_us, each.median());
+}
+
+std::vector<Grid> grids() {
+  const auto on_one_stream = [](const Grid& grid) {
+    return grid.preferring(axis::stream, {StreamKind::nonblocking})
+        .preferring(axis::stream, {StreamKind::legacy});
+  };
+  std::vector<Grid> grids;
+  for (const Call& call : allocation_calls()) {
+    grids.push_back(
+        on_one_stream(call.grid).over(axis::bytes, {4 * KiB, 256 * KiB, 4 * MiB, 32 * MiB}));
+  }
+  for (const auto& name : kQueries) grids.push_back(on_one_stream(find_call(name).grid));
+  return grids;
+}
+
+}  // namespace
+
+Family allocation_family() {
+  const auto by_size = [](const char* name, const char* title, const Strings& calls) {
+    return Plot{name, title, "bytes", {"call_us_p50"}, "", {{"call", calls}}, true};
+  };
+  return {.schema = {.name = "allocation",
+                     .question =
+                         "What do allocating, registering, releasing and the cheap queries cost?",
+                     .axes = {&axis::call, &axis::detail, &axis::dst, &axis::bytes, &axis::stream},
+                     .results = {&column::call_us},
+                     .grids = grids(),
+                     .plots = {by_size("take", "Allocating and registering",
+                                       {"cudaMalloc", "cudaMallocManaged", "cudaMallocHost",
+                                        "cudaHostRegister", "cudaMallocAsync"}),
+                               by_size("release", "Releasing",
+                                       {"cudaFree", "cudaFreeHost", "cudaHostUnregister",
+                                        "cudaFreeAsync"}),
+                               {"queries",
+                                "Queries",
+                                "call",
+                                {"call_us_p50"},
+                                "",
+                                {{"call", kQueries}, {"dst", {"", "device"}}},
+                                true}}},
+          .measure = with_rig(measure),
+          .footprint = [](const Case& point) { return call_footprint(point); }};
+}
+
+}  // namespace stallmap

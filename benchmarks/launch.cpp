@@ -1,0 +1,209 @@
+#include <memory>
+
+#include "calls/catalogue.hpp"
+#include "calls/columns.hpp"
+#include "core/crew.hpp"
+#include "cuda/check.hpp"
+#include "kernels/arguments.hpp"
+#include "kernels/spin.hpp"
+
+namespace stallmap {
+namespace {
+
+enum class Wait { spin, yield, blocking_sync, event, polled_flag };
+
+const auto kernel_count =
+    number_axis("kernels", "Kernels in the graph, or launched in a row", "kernels", 1, 1000);
+const auto kernel_us = number_axis("kernel_us", "How long the kernel runs", "us", 0, 100'000);
+const auto wait = choice_axis<Wait>("wait", "How the host waits for the kernel",
+                                    {"spin", "yield", "blocking-sync", "event", "polled-flag"});
+
+const Timing start_us{"start_us_p50",
+                      "Median time from the call until the host sees a kernel running"};
+const Timing cpu_share =
+    Timing{"cpu_share", "Share of the round trip that the thread was on a CPU", "ratio"}.unjudged();
+const Timing launch_rate{"launches_per_s", "Kernels finished each second, over all threads", "1/s",
+                         Better::higher};
+
+// Short of what fills a queue.
+constexpr std::size_t kBurst = 200;
+
+using Submit = std::function<void(cudaStream_t)>;
+
+// The case's kernels, one by one or as a graph. With `signals`, the first sets the rig's flag.
+Submit submitter(const Case& point, bool signals) {
+  Submit in_a_row = [signals, bytes = point[axis::bytes],
+                     count = point[kernel_count]](cudaStream_t stream) {
+    check(signals ? kernels::signal(bytes, stream) : kernels::empty(bytes, stream));
+    for (std::size_t i = 1; i < count; ++i) check(kernels::empty(bytes, stream));
+  };
+  if (point[axis::call] != "cudaGraphLaunch") return in_a_row;
+  const std::shared_ptr graph = capture(in_a_row);
+  return [graph](cudaStream_t stream) { check(cudaGraphLaunch(graph.get(), stream)); };
+}
+
+void measure_latency(Rig& rig, const Case& point, Measurement& results) {
+  cudaStream_t stream = rig.stream(point[axis::stream]);
+  const Submit submit = submitter(point, false);
+  const auto [total, call] = results.sample({}, [&] {
+    const Stopwatch watch;
+    submit(stream);
+    const double in_call = watch.us();
+    check(cudaStreamSynchronize(stream));
+    return std::array{watch.us(), in_call};
+  });
+  results.set(column::call_us, call.median());
+  results.set(column::total_us, total.median());
+
+  // The host can look for the start only once the last of a row of launches has returned.
+  if (point[kernel_count] > 1 && point[axis::call] != "cudaGraphLaunch") return;
+  check(kernels::aim_signal(rig.flag().on_device()));
+  drain();
+  const Submit signal = submitter(point, true);
+  const Series start = results.sample({}, [&] {
+    const Stopwatch watch;
+    signal(stream);
+    rig.flag().await();
+    const double seen = watch.us();
+    check(cudaStreamSynchronize(stream));
+    return seen;
+  });
+  results.set(start_us, start.median());
+}
+
+void measure_throughput(Rig& rig, const Case& point, Measurement& results) {
+  const std::size_t threads = point[axis::threads];
+  const std::size_t submissions = std::max<std::size_t>(kBurst / point[kernel_count], 4);
+  std::vector<std::pair<Submit, cudaStream_t>> lanes;
+  for (std::size_t lane = 0; lane < threads; ++lane) {
+    lanes.emplace_back(submitter(point, false), rig.stream(point[axis::stream], lane));
+  }
+  Crew crew(threads);
+  const Series burst = results.sample({}, [&] {
+    return crew.time_together([&](std::size_t lane) {
+      const auto& [submit, stream] = lanes[lane];
+      for (std::size_t i = 0; i < submissions; ++i) submit(stream);
+      check(cudaStreamSynchronize(stream));
+    });
+  });
+  const auto launched = static_cast<double>(threads * submissions * point[kernel_count]);
+  results.set(launch_rate, launched / burst.median() * 1e6);
+}
+
+void measure_wait(Rig& rig, const Case& point, Measurement& results) {
+  const Wait way = point[wait];
+  check(cudaSetDeviceFlags(way == Wait::yield           ? cudaDeviceScheduleYield
+                           : way == Wait::blocking_sync ? cudaDeviceScheduleBlockingSync
+                                                        : cudaDeviceScheduleSpin));
+  cudaStream_t stream = rig.stream(point[axis::stream]);
+  const Event event = make_event();
+  const std::uint64_t ns = point[kernel_us] * 1000;
+  const Micros cpu_before = cpu_time();
+  const Stopwatch wall;
+  const Series total = results.sample({.fewest = 10}, [&] {
+    const Stopwatch watch;
+    check(
+        kernels::spin(1, ns, way == Wait::polled_flag ? rig.flag().on_device() : nullptr, stream));
+    if (way == Wait::event) check(cudaEventRecord(event.get(), stream));
+    if (way == Wait::polled_flag) {
+      rig.flag().await();
+    } else {
+      check(way == Wait::event ? cudaEventSynchronize(event.get()) : cudaStreamSynchronize(stream));
+    }
+    const double took = watch.us();
+    check(cudaStreamSynchronize(stream));
+    return took;
+  });
+  results.set(cpu_share, (cpu_time() - cpu_before) / wall.elapsed());
+  results.set(column::total_us, total.median());
+  check(cudaSetDeviceFlags(cudaDeviceScheduleAuto));
+}
+
+void measure(Rig& rig, const Case& point, Measurement& results) {
+  if (point.has(wait)) return measure_wait(rig, point, results);
+  (point.has(axis::threads) ? measure_throughput : measure_latency)(rig, point, results);
+}
+
+std::vector<Grid> grids() {
+  const Grid any_size =
+      find_call("cudaLaunchKernel")
+          .grid.over(kernel_count, {1})
+          .only(axis::bytes, {kernels::kArgumentSizes.begin(), kernels::kArgumentSizes.end()});
+  const Grid bare = any_size.preferring(axis::bytes, {0});
+  const auto nonblocking = [](const Grid& grid) {
+    return grid.preferring(axis::stream, {StreamKind::nonblocking});
+  };
+  const Grid against_graph = nonblocking(bare)
+                                 .only(axis::call, {"cudaLaunchKernel", "cudaGraphLaunch"})
+                                 .over(kernel_count, {1, 10, 100});
+  std::vector<Grid> grids;
+  for (const Grid& grid : {nonblocking(any_size), bare, against_graph}) {
+    grids.push_back(grid.only(axis::measure, {"latency"}));
+    grids.push_back(grid.only(axis::measure, {"throughput"}).over(axis::threads, {1}));
+  }
+  grids.push_back(bare.only(axis::measure, {"throughput"}).over(axis::threads, {2, 4, 8}));
+  grids.push_back(nonblocking(bare)
+                      .without(axis::bytes)
+                      .without(kernel_count)
+                      .only(axis::measure, {"wait"})
+                      .over(kernel_us, {0, 200})
+                      .only(wait, {Wait::spin, Wait::yield, Wait::blocking_sync, Wait::event,
+                                   Wait::polled_flag}));
+  return grids;
+}
+
+std::vector<Plot> plots() {
+  const Strings times = {"call_us_p50", "start_us_p50", "total_us_p50"};
+  const Strings kernel = {"cudaLaunchKernel"};
+  return {{"arguments",
+           "A launch by argument size",
+           "bytes",
+           times,
+           "",
+           {{"measure", {"latency"}},
+            {"call", kernel},
+            {"kernels", {"1"}},
+            {"stream", {"nonblocking"}}}},
+          {"streams",
+           "A launch by stream kind",
+           "stream",
+           times,
+           "",
+           {{"measure", {"latency"}}, {"call", kernel}, {"kernels", {"1"}}, {"bytes", {"0"}}}},
+          {"threads",
+           "Launch throughput by host threads",
+           "threads",
+           {"launches_per_s"},
+           "",
+           {{"call", kernel}, {"kernels", {"1"}}, {"bytes", {"0"}}}},
+          {"graph",
+           "Graph against stream",
+           "kernels",
+           {"call_us_p50", "total_us_p50"},
+           "",
+           {{"measure", {"latency"}}, {"bytes", {"0"}}, {"stream", {"nonblocking"}}},
+           true},
+          {"wait",
+           "Round trip by way of waiting",
+           "wait",
+           {"total_us_p50"},
+           "kernel_us",
+           {{"measure", {"wait"}}}}};
+}
+
+}  // namespace
+
+Family launch_family() {
+  return {
+      .schema = {.name = "launch",
+                 .question = "What does a launch cost, and how soon does its kernel start and end?",
+                 .axes = {&axis::measure, &axis::call, &axis::bytes, &axis::stream, &axis::threads,
+                          &kernel_count, &kernel_us, &wait},
+                 .results = {&column::call_us, &start_us, &column::total_us, &cpu_share,
+                             &launch_rate},
+                 .grids = grids(),
+                 .plots = plots()},
+      .measure = with_rig(measure)};
+}
+
+}  // namespace stallmap

@@ -1,0 +1,103 @@
+#include "calls/catalogue.hpp"
+#include "calls/waiting.hpp"
+#include "core/errors.hpp"
+#include "core/verdict.hpp"
+#include "cuda/check.hpp"
+
+namespace stallmap {
+namespace {
+
+const auto held =
+    choice_axis<StreamKind>("held", "The stream that is held before the call", axis::kStreamNames);
+const auto later = choice_axis<StreamKind>(
+    "later", "The unrelated stream that gets a kernel after it", axis::kStreamNames);
+
+const Verdict host_waits{"host_waits", "The call itself waits for the held stream"};
+const Verdict later_waits{"later_waits",
+                          "The call returns, but the later kernel now waits for the held stream"};
+
+// Long enough that a control, or a call known not to wait, is never merely slow.
+constexpr auto kAmple = std::chrono::milliseconds(500);
+
+void measure(Rig& rig, const Case& point, Measurement& results) {
+  rig.gate().require_asynchronous_launches();
+  cudaStream_t held_stream = rig.stream(point[held], 1);
+  cudaStream_t later_stream = rig.stream(point[later], 2);
+  const Operation operation = make_operation(rig, point);
+  const Micros ungated = warm_up(operation);
+  const bool call_waits = waits_for_stream(rig, operation, ungated, held_stream);
+  results.set(host_waits, call_waits);
+  if (call_waits) return operation.verify();
+
+  const View from = rig.buffer(Memory::device, 4, 256 * KiB);
+  const View to = rig.buffer(Memory::pinned, 4, 256 * KiB);
+  const auto control = [&] {
+    check(cudaMemcpyAsync(to.data, from.data, to.size, cudaMemcpyDeviceToHost, later_stream));
+    round_trip(later_stream);
+  };
+  control();
+  // The call's own work may take as long as the call would, and the kernel may follow it.
+  const Micros usual(time_us([&] { run_once(operation); }));
+  Operation unarmed = operation;
+  unarmed.arm = [] {};
+  results.set(later_waits, decide_waits(usual, [&](Micros patience) {
+                bool control_stuck = false;
+                bool call_stuck = false;
+                bool stuck = false;
+                while_held(rig, unarmed, held_stream, [&](const Hold& hold) {
+                  control_stuck = hold.blocks(kAmple, control);
+                  operation.arm();
+                  call_stuck = hold.blocks(kAmple + 2 * ungated, operation.issue);
+                  stuck = hold.blocks(patience, [&] { round_trip(later_stream); });
+                });
+                if (control_stuck)
+                  throw Unsupported("the later stream is stuck even without the call");
+                if (call_stuck)
+                  throw Unstable("the call waited in one trial and returned in another");
+                return stuck;
+              }));
+  operation.verify();
+}
+
+std::vector<Grid> grids() {
+  std::vector<Grid> grids;
+  for (const Call& call : catalogue()) {
+    const Grid grid =
+        call.grid.untimed()
+            .preferring(axis::bytes, {0, 256 * KiB})
+            .preferring(axis::stream, {StreamKind::legacy, StreamKind::nonblocking})
+            .over(held, kCreatedStreams)
+            .only(later, kCreatedStreams)
+            .where([](const Case& point) {
+              return point[held] != StreamKind::legacy || point[later] == StreamKind::nonblocking;
+            });
+    if (!grid.has(axis::src)) {
+      grids.push_back(grid.preferring(axis::dst, {Memory::pinned, Memory::device}));
+      continue;
+    }
+    const std::vector usual = {Memory::pageable, Memory::pinned, Memory::device};
+    grids.push_back(grid.preferring(axis::src, usual).preferring(axis::dst, {Memory::device}));
+    grids.push_back(grid.preferring(axis::src, {Memory::device}).preferring(axis::dst, usual));
+  }
+  return grids;
+}
+
+}  // namespace
+
+Family ordering_family() {
+  return {
+      .schema = {.name = "ordering",
+                 .question =
+                     "After a call returns, does work in an unrelated stream wait for a held one?",
+                 .axes = {&axis::call, &axis::detail, &axis::src, &axis::dst, &axis::bytes,
+                          &axis::stream, &held, &later},
+                 .results = {&host_waits, &later_waits},
+                 .grids = grids()},
+      .measure = with_rig(measure),
+      .footprint = [](const Case& point) { return call_footprint(point); },
+      // Sharing a hardware queue would look like ordering. `aliasing` measures that by itself.
+      .environment =
+          [](const Case&) { return Environment{{"CUDA_DEVICE_MAX_CONNECTIONS", "32"}}; }};
+}
+
+}  // namespace stallmap

@@ -1,0 +1,169 @@
+#include "calls/catalogue.hpp"
+#include "calls/columns.hpp"
+#include "calls/waiting.hpp"
+#include "core/crew.hpp"
+#include "core/verdict.hpp"
+#include "core/watch.hpp"
+#include "cuda/check.hpp"
+
+namespace stallmap {
+namespace {
+
+const std::vector<std::pair<std::string, std::string>> kVictims = {
+    {"launch", "call:cudaLaunchKernel/bytes:0"},
+    {"pinned-copy", "call:cudaMemcpyAsync/src:pinned/dst:device/bytes:262144"},
+    {"pageable-copy", "call:cudaMemcpyAsync/src:pageable/dst:device/bytes:262144"},
+    {"malloc", "call:cudaMalloc/dst:device/bytes:4194304"},
+    {"event-query", "call:cudaEventQuery"}};
+
+const auto victim =
+    choice_axis("victim", "The other thread's call, on an idle non-blocking stream");
+
+const Verdict call_waits{"call_waits", "The first thread's call waits for its held stream"};
+const Verdict victim_waits{"victim_waits", "The victim's call cannot return until that one does"};
+const Timing victim_p50 = Timing{"victim_us_p50", "Median time in the victim's call"}.unjudged();
+const Timing victim_p99 = Timing{"victim_us_p99", "Its 99th percentile"}.unjudged();
+const Timing victim_max = Timing{"victim_us_max", "Its maximum"}.unjudged();
+
+Operation victim_operation(Rig& rig, const Case& point) {
+  const auto entry = std::find_if(kVictims.begin(), kVictims.end(),
+                                  [&](const auto& known) { return known.first == point[victim]; });
+  return make_operation(
+      rig, Case::from_name(entry->second).with(axis::stream, StreamKind::nonblocking), 1);
+}
+
+void measure_wait(Rig& rig, const Case& point, Measurement& results) {
+  // A launch waits only once the queue is full.
+  const std::size_t calls = point[axis::call] == "cudaLaunchKernel" ? 100'000 : 1;
+  cudaStream_t own = rig.stream(point[axis::stream]);
+  const Operation first = make_operation(rig, point);
+  const Micros first_ungated = warm_up(first);
+  const bool waits = calls > 1 || waits_for_stream(rig, first, first_ungated, own);
+  results.set(call_waits, waits);
+  if (!waits) return;
+
+  const Operation second = victim_operation(rig, point);
+  Crew other_thread(1);
+  Micros ungated{};
+  other_thread.run([&](std::size_t) { ungated = warm_up(second); });
+  if (waits_for_stream(rig, second, ungated, own)) {
+    throw Unsupported("the victim waits for the held stream even with no other thread");
+  }
+  results.set(victim_waits, decide_waits(ungated, [&](Micros patience) {
+                bool stuck = false;
+                bool first_stuck = false;
+                second.prepare();
+                while_held(rig, first, own, [&](const Hold& hold) {
+                  second.arm();
+                  const auto release_victim = [&] {
+                    other_thread.start([&](std::size_t) {
+                      stuck = hold.blocks(patience, second.issue);
+                      hold.open();
+                    });
+                  };
+                  // Ample, so that the first call is through with its own work and only waiting.
+                  const Micros settled = 2 * first_patience(first_ungated) + patience / 2;
+                  first_stuck =
+                      count_returns(
+                          calls, settled, [&](std::size_t) { first.issue(); }, release_victim)
+                          .found;
+                  other_thread.wait();
+                });
+                if (!first_stuck)
+                  throw Unstable("the first thread's call did not wait in every trial");
+                second.clean_up();
+                return stuck;
+              }));
+  first.verify();
+  second.verify();
+}
+
+void measure_latency(Rig& rig, const Case& point, Measurement& results) {
+  // Paced: back to back, one long stall would count once among thousands of quick calls.
+  constexpr Micros kPace(100);
+  const Operation second = victim_operation(rig, point);
+  warm_up(second);
+  std::optional<Background> slow_thread;
+  Micros slow_round{};
+  if (point.has(axis::call)) {
+    const Operation first = make_operation(rig, point);
+    slow_round = Micros(time_us([&] { run_once(first); }));
+    slow_thread.emplace([first] {
+      first.issue();
+      first.clean_up();
+    });
+  }
+  const Budget budget{
+      .time = std::max<Micros>(120 * kPace, 2 * slow_round), .most = 400, .warm_up = false};
+  const Series took = results.sample(budget, [&] {
+    second.arm();
+    const double in_call = time_us(second.issue);
+    second.clean_up();
+    pause_for(kPace);
+    return in_call;
+  });
+  if (slow_thread) slow_thread->stop();
+  results.set(victim_p50, took.median());
+  results.set(victim_p99, took.p99());
+  results.set(victim_max, took.max());
+  results.set(column::samples, static_cast<double>(took.values.size()));
+}
+
+void measure(Rig& rig, const Case& point, Measurement& results) {
+  (point[axis::measure] == "wait" ? measure_wait : measure_latency)(rig, point, results);
+}
+
+std::vector<Grid> grids() {
+  Strings victims;
+  for (const auto& [name, call] : kVictims) victims.push_back(name);
+  const auto beside = [&](const char* experiment, const char* name, const char* detail = "") {
+    return find_call(name, detail)
+        .grid.only(axis::measure, {experiment})
+        .only(victim, victims)
+        .preferring(axis::bytes, {0, 16 * MiB})
+        .preferring(axis::stream, {StreamKind::nonblocking})
+        .preferring(axis::stream, {StreamKind::per_thread});
+  };
+  std::vector grids = {beside("wait", "cudaFree", "managed")};
+  for (const char* name :
+       {"cudaFree", "cudaFreeHost", "cudaHostUnregister", "cudaLaunchKernel",
+        "cudaEventSynchronize", "cudaStreamSynchronize", "cudaDeviceSynchronize"}) {
+    grids.push_back(beside("wait", name));
+  }
+  append(grids, to_and_from_device(beside("wait", "cudaMemcpyAsync"), {Memory::pageable}));
+  append(grids,
+         to_and_from_device(beside("wait", "cudaMemcpy"), {Memory::pageable, Memory::pinned}));
+  for (Grid& grid : grids) grid = grid.untimed();
+
+  grids.push_back(Grid{}.only(axis::measure, {"latency"}).only(victim, victims));
+  for (const char* name : {"cudaHostRegister", "cudaMallocHost", "cudaMalloc"})
+    grids.push_back(beside("latency", name));
+  grids.push_back(beside("latency", "cudaMemcpyAsync")
+                      .over(axis::src, {Memory::pageable})
+                      .over(axis::dst, {Memory::device}));
+  return grids;
+}
+
+}  // namespace
+
+Family threads_family() {
+  return {
+      .schema = {.name = "threads",
+                 .question = "While one thread waits in a call, is another thread's call held up?",
+                 .axes = {&axis::measure, &axis::call, &axis::detail, &axis::src, &axis::dst,
+                          &axis::bytes, &axis::stream, &victim},
+                 .results = {&call_waits, &victim_waits, &victim_p50, &victim_p99, &victim_max,
+                             &column::samples},
+                 .grids = grids(),
+                 .plots = {{"latency",
+                            "The victim's p99, alone and beside a thread that repeats a slow call",
+                            "victim",
+                            {"victim_us_p99"},
+                            "",
+                            {{"measure", {"latency"}}},
+                            true}}},
+      .measure = with_rig(measure),
+      .footprint = [](const Case& point) { return call_footprint(point); }};
+}
+
+}  // namespace stallmap

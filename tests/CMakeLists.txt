@@ -1,0 +1,39 @@
+include(GoogleTest)
+
+function(stallmap_add_tests name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES;PROPERTIES")
+  add_executable(${name} ${arg_SOURCES})
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} GTest::gtest_main)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES ${arg_PROPERTIES})
+endfunction()
+
+stallmap_add_tests(core_tests
+  SOURCES core/search_test.cpp core/summary_test.cpp core/sweep_test.cpp core/text_test.cpp
+          core/threads_test.cpp core/verdict_test.cpp
+  LIBRARIES stallmap_core
+  PROPERTIES LABELS cpu)
+
+stallmap_add_tests(suite_tests SOURCES suite_test.cpp LIBRARIES stallmap_benchmarks PROPERTIES LABELS cpu)
+
+stallmap_add_tests(gpu_tests
+  SOURCES gpu/instrument_test.cpp
+  LIBRARIES stallmap_calls
+  PROPERTIES LABELS gpu RUN_SERIAL ON)
+
+# The real command line and harness over families that need no GPU.
+add_executable(toy_stallmap toy_stallmap.cpp)
+target_link_libraries(toy_stallmap PRIVATE stallmap_cli)
+set_target_properties(toy_stallmap PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+function(stallmap_add_pytest name path label)
+  add_test(NAME ${name} COMMAND ${STALLMAP_PYTHON} -m pytest -q -rs ${path}
+           WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES LABELS ${label} RUN_SERIAL ON
+    ENVIRONMENT "STALLMAP_BUILD=${PROJECT_BINARY_DIR}" SKIP_REGULAR_EXPRESSION "(^|\n)[0-9]+ skipped in")
+endfunction()
+
+stallmap_add_pytest(python tests/python cpu)
+stallmap_add_pytest(command tests/command/cpu cpu)
+stallmap_add_pytest(command-on-gpu tests/command/gpu gpu)

@@ -1,0 +1,108 @@
+// What can be checked of the real families without running them.
+#include "benchmarks/suite.hpp"
+
+#include <gtest/gtest.h>
+
+#include <set>
+
+#include "calls/catalogue.hpp"
+#include "cuda/checked_copy.hpp"
+#include "harness/request.hpp"
+
+namespace stallmap {
+namespace {
+
+const Families& families() {
+  static const Families all = suite();
+  return all;
+}
+
+std::set<std::string> names(const Request& request) {
+  std::set<std::string> found;
+  for (const auto& plan : make_plan(families(), {request}, false)) {
+    for (const auto& planned : plan.cases) found.insert(planned.name);
+  }
+  return found;
+}
+
+TEST(Suite, EveryCaseNameGivesBackItsCase) {
+  for (const auto& plan : make_plan(families(), {{}}, false)) {
+    for (const auto& planned : plan.cases) {
+      ASSERT_EQ(Case::from_name(planned.name).values, planned.point.values) << planned.name;
+    }
+  }
+}
+
+TEST(Suite, ACaseNameAsSetOptionsReproducesThatCase) {
+  for (const auto& plan : make_plan(families(), {{}}, false)) {
+    for (std::size_t i = 0; i < plan.cases.size(); i += 7) {
+      Request request{{plan.family->schema.name}};
+      for (const auto& [axis, value] : plan.cases[i].point.values) {
+        request.set.push_back(join({axis, value}, "="));
+      }
+      ASSERT_TRUE(names(request).contains(plan.cases[i].name)) << plan.cases[i].name;
+    }
+  }
+}
+
+TEST(Suite, BlockingHasEveryMemoryPairSizeAndStreamOfThePlainCopies) {
+  EXPECT_GE(names({{"blocking"}}).size(), 800U);
+  EXPECT_EQ(names({{"blocking"}, {"call=cudaMemcpy"}}).size(), 25U * 3 * 2);
+  EXPECT_EQ(names({{"blocking"}, {"call=cudaMemcpyAsync"}}).size(), 25U * 3 * 4);
+}
+
+TEST(Suite, OrderingAsksAboutEveryCataloguedCall) {
+  for (const Call& call : catalogue()) {
+    EXPECT_FALSE(names({{"ordering"}, {"call=" + call.name()}}).empty());
+  }
+}
+
+TEST(Suite, AKernelIsNeverGivenPageableMemory) {
+  EXPECT_THROW(names({{"transfer"}, {"call=cudaLaunchKernel", "src=pageable"}}), UsageError);
+  EXPECT_THROW(names({{"fragments"}, {"method=gather", "src=pageable"}}), UsageError);
+}
+
+TEST(Suite, TheDefaultRunStaysWithinItsMemoryLimits) {
+  for (const auto& [family, cases] : make_plan(families(), {{}}, false)) {
+    Footprint most;
+    for (const auto& planned : cases) widen(most, family->footprint(planned.point));
+    EXPECT_LE(most["pinned"] + most["registered"] + most["write-combined"] + most["huge-page"], GiB)
+        << family->schema.name;
+    EXPECT_LE(most["managed"], 256 * MiB) << family->schema.name;
+  }
+}
+
+TEST(Suite, PlotsNameOnlyColumnsThatExist) {
+  for (const auto& family : families()) {
+    const Strings header = csv_header(family.schema);
+    EXPECT_EQ(std::set(header.begin(), header.end()).size(), header.size()) << family.schema.name;
+    for (const auto& plot : family.schema.plots) {
+      Strings named = plot.y;
+      named.push_back(plot.x);
+      if (!plot.panel.empty()) named.push_back(plot.panel);
+      for (const auto& [axis, values] : plot.where) named.push_back(axis);
+      for (const auto& column : named)
+        EXPECT_TRUE(contains(header, column)) << plot.name << " " << column;
+    }
+  }
+}
+
+TEST(Region, MaskMarksExactlyTheBytesOfItsRows) {
+  for (const std::size_t bytes : {1, 7, 8, 24, 1000, 1024, 28 * 1024}) {
+    for (const Region& region :
+         {Region{bytes}, strided_region(bytes), Region{bytes, 3, bytes + 5}}) {
+      std::size_t inside = 0;
+      for (std::size_t offset = 0; offset < region.extent(); ++offset) {
+        const bool marked = (region.mask(offset / 8) >> (offset % 8 * 8) & 0xff) == 0xff;
+        ASSERT_EQ(marked,
+                  offset / region.pitch < region.rows && offset % region.pitch < region.width);
+        inside += marked ? 1 : 0;
+      }
+      EXPECT_EQ(inside, region.bytes());
+    }
+    EXPECT_EQ(strided_region(bytes).bytes(), bytes);
+  }
+}
+
+}  // namespace
+}  // namespace stallmap
