@@ -15,6 +15,7 @@ set(STALLMAP_FAMILIES
   allocation
   fragments
   pipeline
+  profiler
 )
 set(STALLMAP_FAMILIES ${STALLMAP_FAMILIES} PARENT_SCOPE)
 
@@ -25,5 +26,6 @@ list(JOIN makers ";\nFamily " declarations)
 list(JOIN makers ", " calls)
 configure_file(suite.cpp.in suite.cpp @ONLY)
 
-add_library(stallmap_benchmarks STATIC ${sources} ${CMAKE_CURRENT_BINARY_DIR}/suite.cpp)
-target_link_libraries(stallmap_benchmarks PUBLIC stallmap_calls)
+add_library(stallmap_benchmarks STATIC ${sources} profiler_checks.cpp
+  ${CMAKE_CURRENT_BINARY_DIR}/suite.cpp)
+target_link_libraries(stallmap_benchmarks PUBLIC stallmap_calls PRIVATE stallmap_trace)

@@ -1,3 +1,5 @@
+#include "benchmarks/managed.hpp"
+
 #include "calls/catalogue.hpp"
 #include "calls/columns.hpp"
 #include "cuda/check.hpp"
@@ -31,8 +33,10 @@ void apply_advice(const View& view, const Case& point) {
   }
 }
 
+}  // namespace
+
 // A fresh allocation each time, because the driver remembers which pages have gone back and forth.
-std::array<double, 2> touch_twice(Rig& rig, const Case& point) {
+std::array<double, 2> touch_twice(Rig& rig, const Case& point, const TouchTimer& time_touch) {
   const Buffer buffer(Memory::managed, point[axis::bytes]);
   const View& view = buffer.view();
   const Region whole{view.size};
@@ -58,10 +62,12 @@ std::array<double, 2> touch_twice(Rig& rig, const Case& point) {
       reads ? expect(rig, view, pattern, whole, side) : fill(view, pattern, side);
     }
   };
-  const std::array took = {time_us(touch), time_us(touch)};
+  const std::array took = {time_touch(touch), time_touch(touch)};
   expect(rig, view, pattern, whole, sides.back());
   return took;
 }
+
+namespace {
 
 void measure(Rig& rig, const Case& point, Measurement& results) {
   // Loads the kernels, so that even a lone sample is of faults and not of loading.

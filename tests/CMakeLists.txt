@@ -37,3 +37,5 @@ endfunction()
 stallmap_add_pytest(python tests/python cpu)
 stallmap_add_pytest(command tests/command/cpu cpu)
 stallmap_add_pytest(command-on-gpu tests/command/gpu gpu)
+
+add_subdirectory(trace)

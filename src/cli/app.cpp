@@ -5,6 +5,7 @@
 
 #include "cli/list_command.hpp"
 #include "cli/run_command.hpp"
+#include "cli/trace_command.hpp"
 #include "harness/worker.hpp"
 
 namespace stallmap {
@@ -65,13 +66,16 @@ int dispatch(int argc, char** argv, const Families& families, const Platform& pl
   add_run_options(*run, options);
   auto* list = app.add_subcommand("list", "Show the families, or a family's axes and cases");
   add_request_options(*list, options.request);
+  TraceOptions trace_options;
+  auto* trace = add_trace_command(app, trace_options);
   try {
-    app.parse(argc, argv);
+    app.parse(take_traced_program(argc, argv, trace_options), argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kCannotDoJob;
   }
   if (*run) return run_command(options, families, platform);
   if (*list) return list_command(options.request, families);
+  if (*trace) return trace_command(trace_options);
   std::cerr << app.help();
   return kCannotDoJob;
 }

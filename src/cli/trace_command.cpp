@@ -46,8 +46,8 @@ void report(const fs::path& folder, Manifest manifest, const TraceOptions& optio
 }
 
 Ending record(const Strings& command, const TraceOptions& options) {
-  if (const std::string rival = rival_injection(); !rival.empty()) {
-    std::cerr << "stallmap: not tracing: another profiler has set " << rival
+  if (is_being_profiled()) {
+    std::cerr << "stallmap: not tracing: another profiler has set " << kCudaInjection
               << ", and CUPTI serves one at a time\n";
     return run_program(command, {});
   }

@@ -8,7 +8,8 @@ target_include_directories(stallmap_trace_format PUBLIC ${PROJECT_SOURCE_DIR}/sr
 add_library(stallmap_trace STATIC
   analysis/analysis.cpp analysis/diagnosis.cpp analysis/findings.cpp analysis/glossary.cpp
   analysis/inventory.cpp analysis/notes.cpp analysis/place.cpp analysis/waits.cpp
-  analysis/work_index.cpp launch/injection.cpp launch/program.cpp output/advice.cpp
+  analysis/work_index.cpp launch/injection.cpp launch/program.cpp launch/self_trace.cpp
+  output/advice.cpp
   output/summary.cpp output/tables.cpp output/timeline.cpp output/trace_folder.cpp
   output/wording.cpp saved/elf_file.cpp saved/manifest.cpp saved/process.cpp
   saved/read_process.cpp saved/symbols.cpp)
@@ -42,4 +43,5 @@ set_target_properties(stallmap_recorder PROPERTIES
   INSTALL_RPATH "/usr/local/cuda/lib64;/usr/local/cuda/extras/CUPTI/lib64"
   INSTALL_RPATH_USE_LINK_PATH ON
   BUILD_WITH_INSTALL_RPATH ON)
+add_dependencies(stallmap_trace stallmap_recorder)
 install(TARGETS stallmap_recorder LIBRARY DESTINATION ${recorder_folder})

@@ -34,10 +34,20 @@ void write_trace(const std::string& folder) {
     const Nanoseconds done = time + 60'000 + step % 997 * 100;
     calls.append(file, CallRecord{{}, 1, time, time + 4000, 0, id, kLaunch});
     calls.append(file, CallRecord{{}, 1, time + 5000, time + 9000, origin, id + 1, kCopy});
-    calls.append(file, CallRecord{{}, 1, time + 10'000, done + 5000, origin, id + 2, kSynchronize,
-                                  0, 0, stream});
-    file.append(WorkRecord{{}, id + 1, done - 2000, done, 4096, stream, 1, 0, WorkKind::kCopy,
-                           Memory::kDevice, Memory::kPinned});
+    calls.append(
+        file,
+        CallRecord{{}, 1, time + 10'000, done + 5000, origin, id + 2, kSynchronize, 0, 0, stream});
+    file.append(WorkRecord{{},
+                           id + 1,
+                           done - 2000,
+                           done,
+                           4096,
+                           stream,
+                           1,
+                           0,
+                           WorkKind::kCopy,
+                           Memory::kDevice,
+                           Memory::kPinned});
     file.append(WorkRecord{{}, id, time + 5000, done - 3000, kernel, stream, 1});
     time = done + 6000;
   }

@@ -66,7 +66,8 @@ TEST_F(Tracing, KeepsTheStatusIfTheTraceCannotBeSaved) {
 }
 
 TEST_F(Tracing, StandsAsideForAnotherProfiler) {
-  const Run result = run("CUDA_INJECTION64_PATH=x stallmap trace -- printenv CUDA_INJECTION64_PATH");
+  const Run result =
+      run("CUDA_INJECTION64_PATH=x stallmap trace -- printenv CUDA_INJECTION64_PATH");
   EXPECT_EQ(result.out, "x\n");
   EXPECT_TRUE(mentions(result.err, "another profiler"));
 }

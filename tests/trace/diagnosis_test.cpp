@@ -129,7 +129,33 @@ TEST_F(Diagnose, NestedLoadingRecordsCountOnce) {
   call("cudaLaunchKernel", 0, 10'000);
   overhead(OverheadKind::kLazyLoading, 0, 3'000);
   overhead(OverheadKind::kLazyLoading, 100, 2'900);
-  EXPECT_EQ(only_stall().cause, Cause::kUnexplained);
+  EXPECT_EQ(only_stall().evidence, Evidence::kInferred);
+}
+
+TEST_F(Diagnose, AKernelThatCouldNotStartUntilLoadedIsLazyLoading) {
+  kernel("unrelated", kFirst, 0, 20'000);
+  call("cuLaunchKernel", 100, 170);
+  overhead(OverheadKind::kLazyLoading, 103, 155);
+  runs("new", kSecond, 20'010, 20'011);
+  call("cudaStreamSynchronize", 200, 20'020, kSecond);
+  const StallSite site = only_stall();
+  EXPECT_EQ(site.cause, Cause::kLazyLoading);
+  EXPECT_EQ(awaited(site), "unrelated");
+}
+
+TEST_F(Diagnose, AHostToHostCopysWaitIsNotTransfer) {
+  kernel("long", kFirst, 0, 20'000);
+  call("cudaMemcpyAsync", 100, 20'030);
+  copies(kPinned, kPinned, 4096, kFirst, 110, 20'025);
+  EXPECT_EQ(only_stall().waiting, 19'900 * kMicrosecond);
+}
+
+TEST_F(Diagnose, DeviceCopiesThatHappenToFinishInTheirCallAreNotBlamed) {
+  for (Nanoseconds time = 0; time < 100'000; time += 100) {
+    call("cudaMemcpy", time, time + 15);
+    copies(kDevice, kDevice, 64, kLegacy, time + 10, time + 12);
+  }
+  EXPECT_TRUE(findings().stalls.empty());
 }
 
 TEST_F(Diagnose, BlamesTheThreadThatCameFirstAndLeftAtTheSameMoment) {

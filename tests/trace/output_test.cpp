@@ -30,7 +30,8 @@ class Output : public testing::Test, protected MadeUp {
   }
 
   static std::string slice_under(const Json& events, const std::string& phase) {
-    const auto end = std::ranges::find_if(events, [&](auto& event) { return event["ph"] == phase; });
+    const auto end =
+        std::ranges::find_if(events, [&](auto& event) { return event["ph"] == phase; });
     for (const Json& event : events) {
       if (end == events.end() || event["ph"] != "X" || event["tid"] != end->at("tid")) continue;
       const double offset = end->at("ts").get<double>() - event["ts"].get<double>();

@@ -30,13 +30,15 @@ class Locate : public testing::Test, protected MadeUp {
 
 TEST_F(Locate, SkipsTheStaticRuntimeAndTheLaunchStubs) {
   origin.kernel = text("_Z5solveIfEvT_");
+  native("/app");
   native("/app", {{"cudaLaunchKernel"}});
   native("/app", {{"cudaLaunchKernel<char>", "/cuda/include/cuda_runtime.h", 200},
                   {"__device_stub__Z5solveIfEvT_(float)", "/tmp/a.cudafe1.stub.c", 9},
                   {"void solve<float>(float)", "app.cu", 3},
                   {"step()", "app.cu", 30}});
   native("/app", {{"main", "app.cu", 40}});
-  const Place found = place("cudaLaunchKernel");
+  const Place found = place("cuLaunchKernel");
+  EXPECT_EQ(found.call, "cudaLaunchKernel");
   EXPECT_EQ(found.site.describe(), "step at app.cu:30");
   EXPECT_EQ(found.through, "");
   EXPECT_EQ(found.callers.at(0).line, 40U);
@@ -54,7 +56,7 @@ TEST_F(Locate, ChargesALibrarysCallToTheLineThatCalledTheLibrary) {
   native("/app", {{"main", "app.cpp", 7}});
   const Place found = place("cuMemcpyDtoHAsync");
   EXPECT_EQ(found.site.line, 7U);
-  EXPECT_EQ(found.through, "cublasSdot_v2 in libcublas.so.13+0x15");
+  EXPECT_EQ(found.through, "cublasSdot_v2 in libcublas.so.13");
 }
 
 TEST_F(Locate, PrefersTheUsersPythonLine) {
@@ -65,7 +67,7 @@ TEST_F(Locate, PrefersTheUsersPythonLine) {
   python("train.py", 12);
   const Place found = place("cudaMemcpyAsync");
   EXPECT_EQ(found.site.describe(), "step at train.py:12");
-  EXPECT_EQ(found.through, "at::native::copy in libtorch_cuda.so+0x15");
+  EXPECT_EQ(found.through, "at::native::copy in libtorch_cuda.so");
 }
 
 TEST(ShortName, DropsTypesAndKeepsScopes) {
@@ -74,6 +76,8 @@ TEST(ShortName, DropsTypesAndKeepsScopes) {
   EXPECT_EQ(short_name("Grid::size() const"), "Grid::size");
   EXPECT_EQ(short_name("main::{lambda()#1}::operator()() const"), "main::operator()");
   EXPECT_EQ(short_name("unsigned long count()"), "count");
+  EXPECT_EQ(kernel_label("void cutlass::Kernel2<sgemm<8> >(sgemm<8>::Params)"),
+            "cutlass::Kernel2<sgemm<8> >");
 }
 
 TEST(Names, ClassifiesRuntimeAndDriverFunctionsAlike) {

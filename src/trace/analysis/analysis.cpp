@@ -101,13 +101,8 @@ void Analysis::add_stall(const Context& context, const Stall& stall, ContentId o
   }
   StallSite& site =
       slot(stalls_, entry.key, stall.cause, stall.evidence, copy.source, copy.destination);
-  if (site.call.empty()) {
-    site = {process.function(call).name,
-            stall.cause,
-            stall.evidence,
-            entry.place,
-            copy.source,
-            copy.destination};
+  if (site.place.call.empty()) {
+    site = {stall.cause, stall.evidence, entry.place, copy.source, copy.destination};
   }
   const auto lost = static_cast<double>(stall.lost);
   site.bytes += bytes;
@@ -121,8 +116,8 @@ void Analysis::add_stall(const Context& context, const Stall& stall, ContentId o
     site.awaited.amounts[glossary.name(*stall.awaited)] += static_cast<double>(stall.waiting);
   }
   if (stall.holder != nullptr) {
-    site.holders.amounts[process.function(*stall.holder).name + " from " +
-                         glossary.entry(*stall.holder).place.site.describe()] += lost;
+    const Place& holder = glossary.entry(*stall.holder).place;
+    site.holders.amounts[holder.call + " from " + holder.site.describe()] += lost;
   }
   if (const std::string& range = process.text(process.origin(origin).range); !range.empty()) {
     site.ranges.amounts[range] += lost;
@@ -131,11 +126,11 @@ void Analysis::add_stall(const Context& context, const Stall& stall, ContentId o
 
 Findings Analysis::finish() && {
   for (StallSite& site : ranked(stalls_, &StallSite::lost)) {
-    if (site.cause == Cause::kUnexplained && call_kind(site.call) == CallKind::kSetUp &&
+    if (site.cause == Cause::kUnexplained && call_kind(site.place.call) == CallKind::kSetUp &&
         site.durations.values.size() < kRepeatedSetUp * findings_.processes &&
         !site.never_returned) {
-      findings_.set_up.amounts[site.call] += site.lost;
-    } else if (site.lost < kSmallestFinding) {
+      findings_.set_up.amounts[site.place.call] += site.lost;
+    } else if (site.lost < kSmallestFinding && !site.never_returned) {
       findings_.minor_time += site.lost;
     } else {
       findings_.stalls.push_back(std::move(site));

@@ -19,7 +19,7 @@ Diagnosis::Diagnosis(const Process& process, const WorkIndex& work)
     if (call.end - call.start < kShortestHold) continue;
     const CallKind kind = process.function(call).kind;
     if (is_copy(kind) || kind == CallKind::kRelease || kind == CallKind::kSetUp ||
-        recorded_overhead(call)) {
+        overhead(call, OverheadKind::kFullQueue) + overhead(call, OverheadKind::kLazyLoading) > 0) {
       lock_holders_.push_back(&call);
     }
   }
@@ -38,7 +38,8 @@ std::optional<Stall> Diagnosis::explain(const CallRecord& call) {
   if (function.name.ends_with("StreamWaitEvent")) waits_for_events_ = true;
   if (call.created_context != 0) return std::nullopt;
   if (auto stall = recorded_overhead(call)) return stall;
-  if (interval(call).length() < kShortestWait) return std::nullopt;
+  const bool hung = call.end == 0 && is_synchronize(function.kind);
+  if (!hung && interval(call).length() < kShortestWait) return std::nullopt;
 
   std::optional<Stall> stall = by_kind(call, function.kind);
   const bool explained =
@@ -56,6 +57,7 @@ std::optional<Stall> Diagnosis::explain(const CallRecord& call) {
     return stall;
   }
   if (auto queue = full_queue(call)) return queue;
+  if (auto loading = lazy_loading(call)) return loading;
 
   const Stall unexplained = begin(call, Cause::kUnexplained, Evidence::kNone);
   const Nanoseconds shortest = function.kind == CallKind::kSetUp ? kSlowCall : kShortestUnexplained;
@@ -65,6 +67,9 @@ std::optional<Stall> Diagnosis::explain(const CallRecord& call) {
 std::optional<Stall> Diagnosis::by_kind(const CallRecord& call, CallKind kind) const {
   if (is_synchronize(kind)) return synchronization(call, kind);
   if (is_copy(kind)) return copy(call, kind);
+  if (kind == CallKind::kMemset && !process_.function(call).name.ends_with("Async")) {
+    return copy(call, CallKind::kSynchronousCopy);
+  }
   if (kind != CallKind::kRelease || interval(call).length() < kSlowCall) return std::nullopt;
   Stall stall = begin(call, Cause::kMemoryRelease, Evidence::kInferred);
   wait_for_device(stall);
@@ -104,7 +109,7 @@ std::optional<Stall> Diagnosis::synchronization(const CallRecord& call, CallKind
   } else if (const auto record = event_records_.find(call.event); record != event_records_.end()) {
     wait_for_stream(stall, record->second->stream, end, record->second->correlation);
   }
-  if (stall.awaited == nullptr && stall.lost < kSlowCall) return std::nullopt;
+  if (stall.awaited == nullptr && stall.lost < kSlowCall && call.end != 0) return std::nullopt;
   return stall;
 }
 
@@ -120,18 +125,20 @@ std::optional<Stall> Diagnosis::copy(const CallRecord& call, CallKind kind) cons
   const bool upload = first.source == Memory::kPageable && !on_host(first.destination);
   const bool pageable = upload || first.destination == Memory::kPageable;
   const bool host_to_host = on_host(first.source) && on_host(first.destination);
-  if (!pageable && !host_to_host &&
-      !(synchronous && (on_host(first.source) || on_host(first.destination) ||
-                        copies.back()->end <= process_.end_of(call) + kClockError))) {
+  const Interval span = interval(call);
+  const bool outlasted =
+      stall.lost >= kShortestHold && copies.back()->end <= span.end + kClockError;
+  const bool involves_host = on_host(first.source) || on_host(first.destination);
+  if (!pageable && !host_to_host && !(synchronous && (involves_host || outlasted)))
     return std::nullopt;
-  }
   if (!synchronous && !pageable) stall.cause = Cause::kSynchronousCopy;
 
-  const Interval span = interval(call);
   if (upload && first.start >= span.end) return staged_upload(call, first, stall);
   const Nanoseconds before = span.overlap(span.start, first.start);
   const Nanoseconds own_cost = upload ? longest_staging(first.name_or_bytes) : kSlowCall;
-  const bool named = wait_for_stream(stall, first.stream, span.start + before, call.correlation);
+  // The record of a host-to-host copy includes its wait.
+  const bool named = wait_for_stream(
+      stall, first.stream, host_to_host ? span.end : span.start + before, call.correlation);
   if (before - stall.waiting > own_cost && (!named || !mostly(stall.waiting, stall))) {
     stall.waiting = std::min(before, stall.lost);
     stall.awaited = nullptr;
@@ -160,6 +167,22 @@ std::optional<Stall> Diagnosis::staged_upload(const CallRecord& call, const Work
     return std::nullopt;
   }
   stall.staging = stall.rest();
+  return stall;
+}
+
+/// CUPTI's record covers a function's loading, but neither that of its module nor the wait for it.
+std::optional<Stall> Diagnosis::lazy_loading(const CallRecord& call) const {
+  const auto loads = [&](const CallRecord& other) {
+    return other.thread == call.thread && overhead(other, OverheadKind::kLazyLoading) > 0;
+  };
+  // The runtime loads a library just before the first use of one of its kernels.
+  const std::span from_here(&call, process_.calls.data() + process_.calls.size());
+  const std::size_t reach =
+      process_.function(call).name == "cuLibraryLoadData" ? kFirstUseCalls : 1;
+  if (std::ranges::none_of(from_here.first(std::min(reach, from_here.size())), loads))
+    return std::nullopt;
+  Stall stall = begin(call, Cause::kLazyLoading, Evidence::kInferred);
+  wait_for_device(stall);
   return stall;
 }
 

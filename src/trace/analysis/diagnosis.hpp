@@ -30,6 +30,7 @@ class Diagnosis {
   [[nodiscard]] std::optional<Stall> staged_upload(const CallRecord& call, const WorkRecord& upload,
                                                    Stall stall) const;
   [[nodiscard]] std::optional<Stall> full_queue(const CallRecord& call) const;
+  [[nodiscard]] std::optional<Stall> lazy_loading(const CallRecord& call) const;
   [[nodiscard]] std::optional<Stall> held_by_thread(const CallRecord& call) const;
 
   /// Each sets `waiting` and `awaited`, and is false if no recorded work explains a wait.

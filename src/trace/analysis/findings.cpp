@@ -45,7 +45,7 @@ std::string describe(const Process& process, const WorkRecord& work) {
   if (work.kind == WorkKind::kCopy) {
     return fmt::format("copy {} to {}", name_of(work.source), name_of(work.destination));
   }
-  return short_name(demangle(process.text(work.name_or_bytes)));
+  return kernel_label(demangle(process.text(work.name_or_bytes)));
 }
 
 }  // namespace stallmap::trace

@@ -21,7 +21,6 @@ struct Tally {
 
 /// Every stall of one call, at one place, for one reason. Times are nanoseconds.
 struct StallSite {
-  std::string call;
   Cause cause = Cause::kUnexplained;
   Evidence evidence = Evidence::kNone;
   Place place;
@@ -43,7 +42,6 @@ struct StallSite {
 
 /// The copies or memsets of one kind that one place made.
 struct TransferSite {
-  std::string call;
   Place place;
   std::string what;
   Memory source = Memory::kUnknown;
@@ -55,7 +53,6 @@ struct TransferSite {
 
 struct LaunchSite {
   std::string kernel;
-  std::string call;
   Place place;
   std::uint64_t count = 0;
 };

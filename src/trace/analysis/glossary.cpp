@@ -6,9 +6,8 @@ const Glossary::Entry& Glossary::entry(const CallRecord& call, ContentId origin)
   const auto [found, is_new] = entries_.try_emplace({origin, call.function});
   Entry& entry = found->second;
   if (is_new) {
-    const std::string& function = process_.function(call).name;
-    entry.place = locate(process_, symbols_, origin, function);
-    entry.key = function + '\n' + entry.place.site.describe();
+    entry.place = locate(process_, symbols_, origin, process_.function(call).name);
+    entry.key = entry.place.call + '\n' + entry.place.site.describe();
   }
   return entry;
 }

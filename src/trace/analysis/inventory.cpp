@@ -7,7 +7,7 @@
 namespace stallmap::trace {
 namespace {
 
-const Glossary::Entry kNoCall{};
+const Glossary::Entry kNoCall{{"the driver"}};
 
 double duration(Nanoseconds start, Nanoseconds end) {
   return static_cast<double>(Interval{start, end}.length());
@@ -23,8 +23,8 @@ void Analysis::add_transfers(const Context& context) {
     const Glossary::Entry& entry = call != nullptr ? glossary.entry(*call) : kNoCall;
     TransferSite& site = slot(transfers_, entry.key, work.kind, work.source, work.destination);
     if (site.count == 0) {
-      site = {call != nullptr ? process.function(*call).name : "the driver", entry.place,
-              work.kind == WorkKind::kCopy ? "copy" : "memset", work.source, work.destination};
+      site = {entry.place, work.kind == WorkKind::kCopy ? "copy" : "memset", work.source,
+              work.destination};
     }
     ++site.count;
     site.bytes += work.name_or_bytes;
@@ -44,10 +44,7 @@ void Analysis::add_launches(const Context& context) {
     if (name->second.empty()) return;
     const Glossary::Entry& entry = call != nullptr ? context.glossary.entry(*call) : kNoCall;
     LaunchSite& site = slot(launches_, name->second, entry.key);
-    if (site.count == 0) {
-      site = {name->second, call != nullptr ? process.function(*call).name : "the driver",
-              entry.place};
-    }
+    if (site.count == 0) site = {name->second, entry.place};
     ++site.count;
   };
   if (!process.light) {

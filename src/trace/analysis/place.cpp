@@ -70,11 +70,22 @@ std::string unqualified(const std::string& function) {
   return name.substr(name.rfind(':') + 1);
 }
 
-/// Leaves the code that called CUDA first.
-void remove_cuda(Frames& frames, const std::string& function, const std::string& kernel) {
+/// Leaves the code that called CUDA first. Returns the function that it called, which for a launch
+/// recorded in the driver may be the runtime's.
+std::string remove_cuda(Frames& frames, std::string function, const std::string& kernel) {
   auto first = std::ranges::find_if_not(frames, is_tracer_or_driver);
   // A runtime function reports itself, so it is there even if a stripped program hides its name.
   if (function.starts_with("cuda") && first != frames.end()) ++first;
+  if (call_kind(function) == CallKind::kKernelLaunch) {
+    const auto runtime = std::find_if(first, frames.end(), [](const Frame& frame) {
+      return starts_with_any(frame.function, {"cudaLaunch", "__cudaLaunch"});
+    });
+    if (runtime != frames.end() &&
+        call_kind(public_name(runtime->function)) == call_kind(function)) {
+      function = public_name(short_name(runtime->function));
+      first = runtime;
+    }
+  }
   // nvcc launches through a host function that has the kernel's name.
   const std::string stub = unqualified(demangle(kernel));
   first = std::find_if_not(first, frames.end(), [&](const Frame& frame) {
@@ -83,6 +94,7 @@ void remove_cuda(Frames& frames, const std::string& function, const std::string&
            (function.starts_with("cuda") && !stub.empty() && name == stub);
   });
   frames.erase(frames.begin(), first);
+  return function;
 }
 
 Frames::const_iterator choose_site(const Frames& frames) {
@@ -107,7 +119,9 @@ std::string library_between(const Frames& frames, Frames::const_iterator site) {
     });
     if (inner == site || is_python(*inner)) inner = frames.begin();
   }
-  return inner->describe();
+  if (inner->function.empty() || is_python(*inner)) return inner->describe();
+  const std::string name = short_name(inner->function);
+  return inner->binary == site->binary ? name : name + " in " + file_name(inner->binary);
 }
 
 }  // namespace
@@ -139,6 +153,17 @@ std::string short_name(const std::string& function) {
   return name.empty() ? function : name;
 }
 
+std::string kernel_label(const std::string& kernel) {
+  constexpr std::size_t kLongestArguments = 64;
+  std::string name = short_name(kernel);
+  const std::size_t found = kernel.find(name + '<');
+  if (found == std::string::npos) return name;
+  const std::size_t open = found + name.size();
+  const std::string arguments = kernel.substr(open, kernel.rfind(">(") + 1 - open);
+  if (arguments.size() <= kLongestArguments) return name + arguments;
+  return name + arguments.substr(0, kLongestArguments) + "...>";
+}
+
 std::string Frame::describe() const {
   const std::string name = is_python(*this) ? function : short_name(function);
   if (!file.empty()) return fmt::format("{} at {}:{}", name, file, line);
@@ -151,10 +176,10 @@ Place locate(const Process& process, const Symbols& symbols, ContentId origin_id
              const std::string& function) {
   const Origin& origin = process.origin(origin_id);
   Frames frames = frames_of(process, symbols, origin);
-  remove_cuda(frames, function, process.text(origin.kernel));
-  if (frames.empty()) return {};
+  const std::string call = remove_cuda(frames, function, process.text(origin.kernel));
+  if (frames.empty()) return {call};
   const auto site = choose_site(frames);
-  Place place{*site, library_between(frames, site)};
+  Place place{call, *site, library_between(frames, site)};
   for (auto caller = std::next(site); caller != frames.cend(); ++caller) {
     if (!is_library(*caller) && place.callers.size() < kMostCallers) {
       place.callers.push_back(*caller);

@@ -17,6 +17,7 @@ struct Frame : SourcePlace {
 
 /// A call's stack, read the way its programmer would.
 struct Place {
+  std::string call;            // as the program wrote it
   Frame site;                  // the innermost code that the user is likely to own
   std::string through;         // the library code between it and CUDA, if any
   std::vector<Frame> callers;  // of the site, innermost first
@@ -27,5 +28,8 @@ Place locate(const Process& process, const Symbols& symbols, ContentId origin,
 
 /// A function's name without return type, template arguments or parameters.
 std::string short_name(const std::string& function);
+
+/// The same with the start of its template arguments, which tell a library's kernels apart.
+std::string kernel_label(const std::string& kernel);
 
 }  // namespace stallmap::trace

@@ -21,6 +21,8 @@ inline constexpr Nanoseconds kShortestUnexplained = 1'000'000;
 inline constexpr Nanoseconds kSmallestFinding = 1'000'000;
 /// A site that allocates or creates fewer times is setting up, not stalling.
 inline constexpr std::size_t kRepeatedSetUp = 10;
+/// From loading a library to launching its kernel takes at most this many calls.
+inline constexpr std::size_t kFirstUseCalls = 5;
 /// No queue is full with less in it.
 inline constexpr std::ptrdiff_t kSmallestFullQueue = 100;
 

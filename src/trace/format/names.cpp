@@ -10,8 +10,8 @@ namespace {
 
 bool is_trivial(std::string_view verb) {
   // Looking up a function or symbol, or its attributes, can load a module.
-  if (starts_with_any(
-          verb, {"Func", "Kernel", "Module", "Library", "GetSymbol", "GetFunc", "GetKernel"})) {
+  if (starts_with_any(verb, {"Func", "Kernel", "Module", "Library", "GetSymbol", "GetFunc"}) &&
+      !verb.ends_with("GetName")) {
     return false;
   }
   return contains_any(verb, {"Get", "Query", "Peek", "CallConfiguration", "Current", "IsCapturing",
@@ -47,8 +47,9 @@ CallKind call_kind(std::string_view name) {
     return kRelease;
   }
   if (is_trivial(verb)) return kTrivial;
-  if (contains_any(verb, {"Alloc", "Malloc", "Create", "Destroy", "Register", "Load", "Unload",
-                          "Init", "Instantiate", "PrimaryCtx", "Reset", "SetDevice", "Link"})) {
+  if (contains_any(verb,
+                   {"Alloc", "Malloc", "Create", "Destroy", "Register", "Load", "Unload", "Init",
+                    "Instantiate", "PrimaryCtx", "Reset", "SetDevice", "Link", "GetFunction"})) {
     return kSetUp;
   }
   return kOther;

@@ -6,6 +6,7 @@
 
 #include <array>
 #include <cstdint>
+#include <ctime>
 
 namespace stallmap::trace {
 
@@ -13,13 +14,19 @@ inline constexpr std::uint32_t kFormat = 1;
 inline constexpr std::array<char, 8> kMagic{'s', 't', 'a', 'l', 'l', 'm', 'a', 'p'};
 inline constexpr const char* kRecordsExtension = ".records";
 
-// How `stallmap trace` instructs the recorder.
+// How `stallmap trace` instructs the recorder. In place of a folder it takes an empty file.
 inline constexpr const char* kFolderVariable = "STALLMAP_TRACE_FOLDER";
 inline constexpr const char* kLightVariable = "STALLMAP_TRACE_LIGHT";
 inline constexpr const char* kCallersVariable = "STALLMAP_TRACE_CALLERS";
 
 using Nanoseconds = std::int64_t;
 using ContentId = std::uint64_t;  // 0 is none
+
+inline Nanoseconds now() {
+  timespec time{};
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return time.tv_sec * 1'000'000'000 + time.tv_nsec;
+}
 
 /// A call that takes this long always has its stack recorded.
 inline constexpr Nanoseconds kSlowCall = 25'000;

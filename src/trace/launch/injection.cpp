@@ -12,7 +12,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* kCudaInjection = "CUDA_INJECTION64_PATH";
 constexpr const char* kNvtxInjection = "NVTX_INJECTION64_PATH";
 
 std::string loadable_recorder() {
@@ -42,9 +41,9 @@ Variables recording_variables(const fs::path& folder, bool light, const std::str
           {kCallersVariable, callers}};
 }
 
-std::string rival_injection() {
+bool is_being_profiled() {
   const char* library = std::getenv(kCudaInjection);
-  return library != nullptr && *library != '\0' ? kCudaInjection : "";
+  return library != nullptr && *library != '\0';
 }
 
 TemporaryFolder::TemporaryFolder() {

@@ -7,13 +7,15 @@
 
 namespace stallmap::trace {
 
+inline constexpr const char* kCudaInjection = "CUDA_INJECTION64_PATH";
+
 /// The environment that makes a process record itself into `folder`. Throws UsageError if the
 /// recorder or CUPTI cannot be loaded, which the driver would pass over in silence.
 Variables recording_variables(const std::filesystem::path& folder, bool light,
                               const std::string& callers);
 
-/// The variable by which a profiler around this process injects itself, or nothing.
-std::string rival_injection();
+/// Whether a profiler around this process has already claimed the driver's injection point.
+bool is_being_profiled();
 
 /// A private folder that goes away with its contents.
 class TemporaryFolder {

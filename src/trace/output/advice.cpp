@@ -45,7 +45,7 @@ Advice advise(const StallSite& site) {
       return {
           "Synchronize later or less often: keep results on the GPU until the host needs "
           "them, and order streams with cudaStreamWaitEvent.",
-          blocking_command(runtime_twin(site.call))};
+          blocking_command(runtime_twin(site.place.call))};
     case Cause::kSynchronousCopy:
       return {
           "Use cudaMemcpyAsync between pinned and device memory, and wait on an event only "
@@ -58,7 +58,7 @@ Advice advise(const StallSite& site) {
           copy_command("cudaMemcpyAsync", site)};
     case Cause::kMemoryRelease:
       return {"Reuse the buffer, or use cudaMallocAsync and cudaFreeAsync.",
-              blocking_command(runtime_twin(site.call))};
+              blocking_command(runtime_twin(site.place.call))};
     case Cause::kLegacyStream:
       return {
           "Create streams with cudaStreamNonBlocking, or compile with --default-stream "
@@ -78,7 +78,7 @@ Advice advise(const StallSite& site) {
     case Cause::kUnexplained:
       break;
   }
-  if (call_kind(site.call) == CallKind::kSetUp) {
+  if (call_kind(site.place.call) == CallKind::kSetUp) {
     return {"Allocate and create once, and reuse.", "stallmap run allocation"};
   }
   return {};

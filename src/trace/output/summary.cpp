@@ -55,8 +55,8 @@ std::string cause_of(const StallSite& site) {
 }
 
 void add_stall(Page& page, const StallSite& site, std::size_t rank) {
-  page.heading(
-      fmt::format("{}. {} in {}: {}", rank, format_time(site.lost), site.call, cause_of(site)));
+  page.heading(fmt::format("{}. {} in {}: {}", rank, format_time(site.lost), site.place.call,
+                           cause_of(site)));
   page.field("where", site.place.site.describe());
   page.field("through", site.place.through);
   for (std::size_t index = 0; index < std::min(kShownCallers, site.place.callers.size()); ++index) {
@@ -101,8 +101,8 @@ void add_stalls(Page& page, const Findings& findings, std::size_t top) {
   }
 }
 
-std::string origin_of(const std::string& call, const Place& place) {
-  return fmt::format("{} from {}{}{}", call, place.site.describe(),
+std::string origin_of(const Place& place) {
+  return fmt::format("{} from {}{}{}", place.call, place.site.describe(),
                      place.through.empty() ? "" : ", through ", place.through);
 }
 
@@ -112,7 +112,7 @@ void add_inventory(Page& page, const Findings& findings) {
   for (const TransferSite& site : findings.transfers) {
     page.line("{:>8} {:>9} {:>9}  {} {}: {}", site.count, format_bytes(site.bytes),
               format_time(site.gpu_time), site.what, direction(site.source, site.destination),
-              origin_of(site.call, site.place));
+              origin_of(site.place));
   }
   if (!findings.managed.empty()) page.heading("Managed memory: count, bytes");
   for (const ManagedTraffic& traffic : findings.managed) {
@@ -125,8 +125,7 @@ void add_inventory(Page& page, const Findings& findings) {
                            findings.launches.empty() ? "No launches" : "Launches",
                            shell_word(findings.wanted_kernel)));
   for (const LaunchSite& site : findings.launches) {
-    page.line("{:>8}  {}: {}", site.count, short_name(site.kernel),
-              origin_of(site.call, site.place));
+    page.line("{:>8}  {}: {}", site.count, kernel_label(site.kernel), origin_of(site.place));
   }
 }
 

@@ -35,7 +35,7 @@ Json joined(Json row, const Json& more) {
 Json row_of(const StallSite& site) {
   const Advice advice = advise(site);
   const bool any = !site.durations.values.empty();
-  return joined(joined({{"call", site.call},
+  return joined(joined({{"call", site.place.call},
                         {"cause", name_of(site.cause)},
                         {"evidence", name_of(site.evidence)},
                         {"count", site.durations.values.size()},
@@ -64,12 +64,12 @@ Json row_of(const TransferSite& site) {
                  {"count", site.count},
                  {"bytes", site.bytes},
                  {"gpu_us", microseconds(site.gpu_time)},
-                 {"call", site.call}},
+                 {"call", site.place.call}},
                 place_columns(site.place));
 }
 
 Json row_of(const LaunchSite& site) {
-  return joined({{"kernel", site.kernel}, {"count", site.count}, {"call", site.call}},
+  return joined({{"kernel", site.kernel}, {"count", site.count}, {"call", site.place.call}},
                 place_columns(site.place));
 }
 

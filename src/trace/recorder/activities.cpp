@@ -7,18 +7,14 @@
 #include <stdexcept>
 #include <vector>
 
+#include "trace/recorder/buffer_pool.hpp"
+
 namespace stallmap::trace {
 namespace {
 
-// Each thread gets buffers of its own, so they shrink when many are out. Past the budget CUPTI
-// drops records, and counts them.
-constexpr std::size_t kLargeBuffer = 1 << 20;
-constexpr std::size_t kSmallBuffer = 64 << 10;
-constexpr std::size_t kBufferBudget = 40 << 20;
-
 // CUPTI's buffer callbacks take no user data.
 RecordFile* destination = nullptr;
-std::atomic<std::size_t> bytes_lent = 0;
+BufferPool* pool = nullptr;
 
 Memory memory_of(unsigned kind) {
   switch (kind) {
@@ -162,12 +158,10 @@ void store_any(const CUpti_Activity* activity) {
 }
 
 void CUPTIAPI lend_buffer(std::uint8_t** buffer, std::size_t* size, std::size_t* most_records) {
-  const std::size_t lent = bytes_lent;
-  const std::size_t bytes = lent < kBufferBudget / 2 ? kLargeBuffer : kSmallBuffer;
-  *buffer = lent < kBufferBudget ? static_cast<std::uint8_t*>(std::malloc(bytes)) : nullptr;
-  *size = *buffer == nullptr ? 0 : bytes;
+  const std::span lent = pool->lend();
+  *buffer = lent.data();
+  *size = lent.size();
   *most_records = 0;
-  bytes_lent += *size;
 }
 
 void CUPTIAPI take_buffer(CUcontext, std::uint32_t, std::uint8_t* buffer, std::size_t size,
@@ -180,8 +174,7 @@ void CUPTIAPI take_buffer(CUcontext, std::uint32_t, std::uint8_t* buffer, std::s
       destination->count_dropped(1);
     }
   }
-  std::free(buffer);
-  bytes_lent -= size;
+  pool->take_back({buffer, size});
   std::size_t dropped = 0;
   if (cuptiActivityGetNumDroppedRecords(nullptr, 0, &dropped) == CUPTI_SUCCESS) {
     destination->count_dropped(dropped);
@@ -201,6 +194,12 @@ void check_cupti(CUptiResult result, const char* action) {
 
 void enable_activities(RecordFile& file, bool light) {
   destination = &file;
+  pool = new BufferPool;
+  std::uint8_t zeroed = 1;
+  std::size_t size = sizeof zeroed;
+  check_cupti(
+      cuptiActivitySetAttribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, &size, &zeroed),
+      "skip clearing buffers");
   check_cupti(cuptiActivityRegisterTimestampCallback(timestamp), "use the recorder's clock");
   check_cupti(cuptiSetThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM), "use system thread ids");
   check_cupti(cuptiActivityRegisterCallbacks(lend_buffer, take_buffer), "take buffers");

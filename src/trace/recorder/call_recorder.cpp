@@ -60,7 +60,11 @@ void CallRecorder::enable(CUpti_SubscriberHandle subscriber) {
       function.name = public_name(name);
       function.kind = call_kind(function.name);
       function.per_thread_stream = std::string_view(name).find("_ptsz") != std::string_view::npos;
-      if (function.kind != CallKind::kTrivial) cuptiEnableCallback(1, subscriber, domain, id);
+      // Launches are the calls that come by the million, so they are seen once, in the driver.
+      const bool seen_in_driver =
+          function.kind == CallKind::kKernelLaunch && domain == CUPTI_CB_DOMAIN_RUNTIME_API;
+      if (function.kind != CallKind::kTrivial && !seen_in_driver)
+        cuptiEnableCallback(1, subscriber, domain, id);
     }
   }
 }

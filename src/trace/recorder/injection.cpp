@@ -130,6 +130,14 @@ void start() {
 
 }  // namespace
 
+/// For a process that reads its own records.
+extern "C" void stallmap_flush_records() {
+  if (Recorder* recorder = active) {
+    const std::scoped_lock lock(recorder->flush_mutex);
+    cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  }
+}
+
 /// Reports success whatever happens, so that the program carries on.
 extern "C" int InitializeInjection() {
   static std::once_flag once;

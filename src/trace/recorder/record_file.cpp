@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <filesystem>
 #include <system_error>
 
 namespace stallmap::trace {
@@ -20,6 +21,7 @@ constexpr std::size_t kLongestText = 16 << 10;
 }
 
 std::string create_file(const std::string& folder) {
+  if (std::filesystem::is_regular_file(folder)) return folder;
   // A process id repeats after exec, and between containers.
   for (int repeat = 1;; ++repeat) {
     std::string path = folder + "/process-" + std::to_string(getpid()) +

@@ -4,7 +4,6 @@
 #include <array>
 #include <atomic>
 #include <cstring>
-#include <ctime>
 #include <mutex>
 #include <span>
 #include <string>
@@ -13,12 +12,6 @@
 #include "trace/format/records.hpp"
 
 namespace stallmap::trace {
-
-inline Nanoseconds now() {
-  timespec time{};
-  clock_gettime(CLOCK_MONOTONIC, &time);
-  return time.tv_sec * 1'000'000'000 + time.tv_nsec;
-}
 
 inline ContentId content_id(std::string_view bytes) {
   return std::hash<std::string_view>{}(bytes) | 1U;

@@ -70,7 +70,10 @@ Resolution resolve_symbols(const Addresses& addresses) {
     auto& places = resolution.symbols[binary];
     for (const auto& [address, function] : facts.functions) places[address] = {{function}};
     if (!facts.may_have_lines) continue;
-    const std::vector all(wanted.begin(), wanted.end());
+    // The first time that addr2line meets an inlined static function, it gives the name of the
+    // function around it. So each address is asked twice, and the second answer stands.
+    std::vector<std::uint64_t> all;
+    for (const std::uint64_t address : wanted) all.insert(all.end(), 2, address);
     for (std::size_t first = 0; first < all.size(); first += kAddressesPerCommand) {
       const std::size_t count = std::min(kAddressesPerCommand, all.size() - first);
       const auto output = run_addr2line(binary, std::span(all).subspan(first, count));
