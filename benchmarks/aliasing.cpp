@@ -46,7 +46,9 @@ void measure_stuck(Rig& rig, const Case& point, Measurement& results) {
   const Stream held = make_stream();
   std::vector<Stream> streams(point[axis::streams]);
   for (auto& stream : streams) stream = make_stream();
+  // Streams in use, as in a program, and not ones that have yet to be given a queue.
   submit(held.get());
+  for (const auto& stream : streams) submit(stream.get());
   drain();
 
   const Hold hold(rig.gate(), held.get());

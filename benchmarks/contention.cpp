@@ -1,7 +1,10 @@
+#include <random>
+
 #include "calls/catalogue.hpp"
 #include "calls/columns.hpp"
 #include "calls/waiting.hpp"
 #include "core/crew.hpp"
+#include "core/watch.hpp"
 #include "cuda/check.hpp"
 #include "cuda/checked_copy.hpp"
 #include "kernels/copy.hpp"
@@ -45,7 +48,7 @@ Item work_item(Rig& rig, Work kind, const std::optional<CheckedCopy>& copy) {
     return [arena, turn = std::make_shared<std::atomic<std::size_t>>()](std::size_t,
                                                                         cudaStream_t stream) {
       std::byte* slice = arena + (*turn)++ % kSlices * 2 * kSliceBytes;
-      check(kernels::copy({slice, slice + kSliceBytes}, kSliceBytes, stream));
+      check(kernels::copy({slice, slice + kSliceBytes}, kSliceBytes, kernels::kManyBlocks, stream));
     };
   }
   return
@@ -95,7 +98,7 @@ void measure(Rig& rig, const Case& point, Measurement& results) {
   results.set(overlap, serial / total);
 
   cudaStream_t own = rig.stream(kind);
-  const CheckedCopy small(rig, Memory::pinned, Memory::device, {4 * KiB}, 1);
+  const CheckedCopy small(rig, Memory::pinned, Memory::device, {256 * KiB}, 1);
   const auto probe = [&] {
     if (point[work] != Work::copy) return round_trip(own);
     check(cudaMemcpyAsync(small.to.data, small.from.data, small.region.width, cudaMemcpyDefault,
@@ -104,8 +107,15 @@ void measure(Rig& rig, const Case& point, Measurement& results) {
   };
   probe();
   Background load(round);
-  const Series beside = results.sample({.time = Micros(8000), .fewest = 12, .warm_up = false},
-                                       [&] { return time_us(probe); });
+  // At random moments of a round: back to back, most probes would fall into the gaps between
+  // rounds.
+  std::mt19937 random(std::random_device{}());
+  std::uniform_real_distribution<double> phase(0, total);
+  const Series beside =
+      results.sample({.time = Micros(10'000), .fewest = 12, .warm_up = false}, [&] {
+        pause_for(Micros(phase(random)));
+        return time_us(probe);
+      });
   load.stop();
   results.set(probe_p50, beside.median());
   results.set(probe_p99, beside.p99());

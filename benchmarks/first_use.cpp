@@ -14,9 +14,9 @@ using kernels::first_use_kernel;
 using kernels::FirstUse;
 
 // In the order of measuring: the context must come first, and a grown stack stays grown.
-const Strings kUses = {
-    "context", "kernel",        "graph",     "pageable-copy", "kernel-beside-copies",
-    "printf",  "device-malloc", "more-stack"};
+const Strings kUses = {"context", "kernel",        "kernel-in-loaded-module",
+                       "graph",   "pageable-copy", "kernel-beside-copies",
+                       "printf",  "device-malloc", "more-stack"};
 
 const auto use = choice_axis("use", "What the process does for the first time", kUses);
 const auto loading = choice_axis("loading", "CUDA_MODULE_LOADING", {"lazy", "eager"});
@@ -36,7 +36,7 @@ const Timing bystander_us =
     Timing{"bystander_us_max", "Another thread's longest launch meanwhile"}.unjudged();
 
 // A first use cannot be repeated or timed beforehand, so its one hold is several times its cost.
-constexpr auto kPatience = std::chrono::milliseconds(150);
+constexpr auto kPatience = std::chrono::milliseconds(100);
 
 Operation first_operation(Rig& rig, const Case& point) {
   const std::string what = point[use];
@@ -45,15 +45,15 @@ Operation first_operation(Rig& rig, const Case& point) {
         rig, Case::from_name(
                  "call:cudaMemcpyAsync/src:pageable/dst:device/bytes:262144/stream:nonblocking"));
   }
-  const void* kernel =
-      std::map<std::string, const void*>{
-          {"kernel", first_use_kernel<FirstUse::plain>()},
-          {"graph", first_use_kernel<FirstUse::graph>()},
-          {"kernel-beside-copies", first_use_kernel<FirstUse::beside_copies>()},
-          {"printf", first_use_kernel<FirstUse::print>()},
-          {"device-malloc", first_use_kernel<FirstUse::allocate>()},
-          {"more-stack", first_use_kernel<FirstUse::stack>()}}
-          .at(what);
+  static const std::map<std::string, const void* (*)()> finders = {
+      {"kernel", first_use_kernel<FirstUse::plain>},
+      {"kernel-in-loaded-module", first_use_kernel<FirstUse::sibling>},
+      {"graph", first_use_kernel<FirstUse::graph>},
+      {"kernel-beside-copies", first_use_kernel<FirstUse::beside_copies>},
+      {"printf", first_use_kernel<FirstUse::print>},
+      {"device-malloc", first_use_kernel<FirstUse::allocate>},
+      {"more-stack", first_use_kernel<FirstUse::stack>}};
+  const void* kernel = finders.at(what)();
   const auto launch = [kernel, flag = rig.flag().on_device()](cudaStream_t stream) {
     auto* argument = flag;
     void* arguments = &argument;

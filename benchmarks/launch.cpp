@@ -28,6 +28,8 @@ const Timing launch_rate{"launches_per_s", "Kernels finished each second, over a
 // Short of what fills a queue.
 constexpr std::size_t kBurst = 200;
 
+constexpr Budget kBudget{.time = Micros(4000), .most = 500};
+
 using Submit = std::function<void(cudaStream_t)>;
 
 // The case's kernels, one by one or as a graph. With `signals`, the first sets the rig's flag.
@@ -45,7 +47,7 @@ Submit submitter(const Case& point, bool signals) {
 void measure_latency(Rig& rig, const Case& point, Measurement& results) {
   cudaStream_t stream = rig.stream(point[axis::stream]);
   const Submit submit = submitter(point, false);
-  const auto [total, call] = results.sample({}, [&] {
+  const auto [total, call] = results.sample(kBudget, [&] {
     const Stopwatch watch;
     submit(stream);
     const double in_call = watch.us();
@@ -60,7 +62,7 @@ void measure_latency(Rig& rig, const Case& point, Measurement& results) {
   check(kernels::aim_signal(rig.flag().on_device()));
   drain();
   const Submit signal = submitter(point, true);
-  const Series start = results.sample({}, [&] {
+  const Series start = results.sample(kBudget, [&] {
     const Stopwatch watch;
     signal(stream);
     rig.flag().await();
@@ -79,7 +81,7 @@ void measure_throughput(Rig& rig, const Case& point, Measurement& results) {
     lanes.emplace_back(submitter(point, false), rig.stream(point[axis::stream], lane));
   }
   Crew crew(threads);
-  const Series burst = results.sample({}, [&] {
+  const Series burst = results.sample(kBudget, [&] {
     return crew.time_together([&](std::size_t lane) {
       const auto& [submit, stream] = lanes[lane];
       for (std::size_t i = 0; i < submissions; ++i) submit(stream);

@@ -38,15 +38,21 @@ void measure(Rig& rig, const Case& point, Measurement& results) {
   control();
   // The call's own work may take as long as the call would, and the kernel may follow it.
   const Micros usual(time_us([&] { run_once(operation); }));
-  Operation unarmed = operation;
-  unarmed.arm = [] {};
+  // Armed before the hold: an event recorded after it would order streams, and the call get the
+  // blame.
+  Operation armed_early = operation;
+  armed_early.prepare = [&] {
+    operation.prepare();
+    operation.arm();
+    drain();
+  };
+  armed_early.arm = [] {};
   results.set(later_waits, decide_waits(usual, [&](Micros patience) {
                 bool control_stuck = false;
                 bool call_stuck = false;
                 bool stuck = false;
-                while_held(rig, unarmed, held_stream, [&](const Hold& hold) {
+                while_held(rig, armed_early, held_stream, [&](const Hold& hold) {
                   control_stuck = hold.blocks(kAmple, control);
-                  operation.arm();
                   call_stuck = hold.blocks(kAmple + 2 * ungated, operation.issue);
                   stuck = hold.blocks(patience, [&] { round_trip(later_stream); });
                 });
@@ -66,11 +72,16 @@ std::vector<Grid> grids() {
         call.grid.untimed()
             .preferring(axis::bytes, {0, 256 * KiB})
             .preferring(axis::stream, {StreamKind::legacy, StreamKind::nonblocking})
-            .over(held, kCreatedStreams)
+            .only(held, kAllStreams)
             .only(later, kCreatedStreams)
             .where([](const Case& point) {
               return point[held] != StreamKind::legacy || point[later] == StreamKind::nonblocking;
             });
+    if (grid.has(axis::bytes) && !call.queues_work) {
+      // Smaller allocations are cut from blocks that the driver already has.
+      grids.push_back(grid.over(axis::bytes, {4 * MiB}));
+      continue;
+    }
     if (!grid.has(axis::src)) {
       grids.push_back(grid.preferring(axis::dst, {Memory::pinned, Memory::device}));
       continue;

@@ -12,8 +12,9 @@ const auto ring_bytes =
     number_axis("ring_bytes", "Pinned memory in the ring", "bytes", 64 * KiB, GiB);
 const auto piece_bytes =
     number_axis("piece_bytes", "What a thread copies at a time", "bytes", 4 * KiB, 64 * MiB);
-const auto stores = choice_axis<Stores>(
-    "stores", "Whether the threads write through the caches or past them", {"cached", "streaming"});
+const auto stores =
+    choice_axis<Stores>("stores", "Whether the threads write through the caches or past them",
+                        {"cached", "streaming", "demoted"});
 
 const Timing throughput = Timing{"throughput_gbps", "The job's bytes over its time from end to end",
                                  "GB/s", Better::higher}
@@ -63,10 +64,10 @@ std::vector<Grid> grids() {
                                          Cure::managed, Cure::pinned});
   const Grid ring =
       stem.only(method, {Cure::ring})
-          .over(axis::threads, {1, 2, 4, 8, 12})
+          .over(axis::threads, {1, 4, 8, 12})
           .over(ring_bytes, {32 * MiB})
           .over(piece_bytes, {256 * KiB})
-          .over(stores, {Stores::streaming})
+          .over(stores, {Stores::cached})
           .where([](const Case& point) {
             return point[piece_bytes] <= point[ring_bytes] && point[piece_bytes] % 64 == 0;
           });

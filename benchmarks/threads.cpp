@@ -88,9 +88,13 @@ void measure_latency(Rig& rig, const Case& point, Measurement& results) {
   if (point.has(axis::call)) {
     const Operation first = make_operation(rig, point);
     slow_round = Micros(time_us([&] { run_once(first); }));
+    // With no pauses this thread would take the driver's locks again at once, and starve the
+    // victim.
     slow_thread.emplace([first] {
-      first.issue();
-      first.clean_up();
+      for (const auto& step : {first.issue, first.clean_up}) {
+        step();
+        std::this_thread::sleep_for(Micros(500));
+      }
     });
   }
   const Budget budget{
@@ -133,7 +137,10 @@ std::vector<Grid> grids() {
   append(grids, to_and_from_device(beside("wait", "cudaMemcpyAsync"), {Memory::pageable}));
   append(grids,
          to_and_from_device(beside("wait", "cudaMemcpy"), {Memory::pageable, Memory::pinned}));
-  for (Grid& grid : grids) grid = grid.untimed();
+  for (Grid& grid : grids) {
+    // Past both the pageable threshold and the sizes that are cut from existing blocks.
+    grid = (grid.has(axis::dst) ? grid.over(axis::bytes, {4 * MiB}) : grid).untimed();
+  }
 
   grids.push_back(Grid{}.only(axis::measure, {"latency"}).only(victim, victims));
   for (const char* name : {"cudaHostRegister", "cudaMallocHost", "cudaMalloc"})

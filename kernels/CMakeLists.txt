@@ -6,7 +6,7 @@ add_library(stallmap_kernels STATIC arguments.cu copy.cu gate.cu pattern.cu spin
 target_link_libraries(stallmap_kernels PUBLIC stallmap_kernel_headers)
 
 # One module for each first-use kernel, so that using one loads nothing of another.
-foreach(use plain graph beside_copies stack print allocate)
+foreach(use plain sibling graph beside_copies stack print allocate)
   add_library(stallmap_first_${use} OBJECT first_use.cu)
   target_compile_definitions(stallmap_first_${use} PRIVATE STALLMAP_FIRST_USE=${use})
   target_link_libraries(stallmap_first_${use} PRIVATE stallmap_kernel_headers)

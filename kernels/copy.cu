@@ -29,8 +29,9 @@ __global__ void gather_kernel(const Piece* pieces, std::size_t count, std::size_
   }
 }
 
-cudaError_t copy(Piece piece, std::size_t bytes, cudaStream_t stream) {
-  return launch(copy_kernel, blocks_for(bytes / sizeof(uint4)), kBlock, stream, piece, bytes);
+cudaError_t copy(Piece piece, std::size_t bytes, unsigned most_blocks, cudaStream_t stream) {
+  return launch(copy_kernel, std::min(blocks_for(bytes / sizeof(uint4)), most_blocks), kBlock,
+                stream, piece, bytes);
 }
 
 cudaError_t gather(const Piece* pieces, std::size_t count, std::size_t bytes, cudaStream_t stream) {

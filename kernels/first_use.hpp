@@ -4,7 +4,7 @@
 
 namespace stallmap::kernels {
 
-enum class FirstUse { plain, graph, beside_copies, stack, print, allocate };
+enum class FirstUse { plain, sibling, graph, beside_copies, stack, print, allocate };
 
 /// What the `stack` kernel keeps on its stack: well above the default limit of 1 KiB.
 constexpr std::size_t kFirstUseStackBytes = 2048;
@@ -17,6 +17,9 @@ const void* first_use_kernel();
 // Each is defined in its own compilation of first_use.cu.
 template <>
 const void* first_use_kernel<FirstUse::plain>();
+/// Loads the module first, through another of its kernels.
+template <>
+const void* first_use_kernel<FirstUse::sibling>();
 template <>
 const void* first_use_kernel<FirstUse::graph>();
 template <>

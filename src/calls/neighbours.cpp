@@ -38,11 +38,12 @@ std::function<void()> copy_load(Rig& rig) {
 }  // namespace
 
 std::function<void()> kernel_load(cudaStream_t stream) {
-  constexpr std::uint64_t kKernelNs = 500'000;
-  // The next kernel is queued before the wait for the last one.
+  constexpr std::uint64_t kKernelNs = 250'000;
+  // More than a time slice stays queued at all times: a process with less gives the GPU up early.
+  constexpr int kKernelsPerStep = 12;
   return [stream, newer = std::shared_ptr(make_event()),
           older = std::shared_ptr(make_event())]() mutable {
-    check(kernels::spin(1, kKernelNs, nullptr, stream));
+    for (int i = 0; i < kKernelsPerStep; ++i) check(kernels::spin(1, kKernelNs, nullptr, stream));
     check(cudaEventRecord(newer.get(), stream));
     check(cudaEventSynchronize(older.get()));
     std::swap(newer, older);

@@ -9,18 +9,23 @@
 namespace stallmap {
 namespace {
 
-enum Part : std::size_t { kCall, kSource, kDestination, kSize, kStream, kParts };
+enum Part : std::size_t { kCall, kSource, kDestination, kSize, kStream };
 enum Outcome : std::size_t { kWaitsFor, kDocumented };
 
 const std::string kNothing = "nothing";
 const std::string kOwnStream = "its stream";
+const std::string kOwnAlone = "its stream, not legacy";
 const std::string kDevice = "the whole device";
 const std::string kAny = "any";
 
-Box box_of(const Row& row) {
+std::string call_name(const Row& row) {
   const std::string detail = row.cell("detail");
+  return row.cell("call") + (detail.empty() ? "" : "(" + detail + ")");
+}
+
+Box box_of(const Row& row) {
   const auto bytes = parse_count(row.cell("bytes"));
-  return {{{row.cell("call") + (detail.empty() ? "" : "(" + detail + ")")},
+  return {{{call_name(row)},
            {row.cell("src")},
            {row.cell("dst")},
            {bytes ? format_size(*bytes) : ""},
@@ -72,10 +77,12 @@ std::string surprise(const std::string& call, const Strings& outcome) {
   if (!waits) {
     return documented == "waits" ? "returns without waiting, though documented to wait" : "";
   }
-  const std::string finding = "waits for " + outcome[kWaitsFor];
+  const std::string finding =
+      "waits for " + (outcome[kWaitsFor] == kOwnAlone ? kOwnStream : outcome[kWaitsFor]);
   if (documented == "async") return finding + ", though documented as asynchronous";
   if (call.find("Async") != std::string::npos) return finding + ", despite the name";
-  if (documented != "waits") return finding + ", which the documentation does not promise";
+  if (documented != "waits" && outcome[kWaitsFor] == kDevice)
+    return finding + ", non-blocking streams included";
   return "";
 }
 
@@ -91,11 +98,27 @@ std::string surprises(const std::vector<Box>& boxes) {
   }
   if (surprising.empty()) return "No surprises among these cases.\n";
   std::string text = "Surprises:\n";
-  for (const auto& box : fold(surprising, {kCall, kDestination, kSource})) {
+  for (const auto& box : fold(surprising, {kStream, kCall, kDestination, kSource})) {
     const std::string sentence = listed(box, kCall) + circumstances(box) + ": " + box.outcome[0];
     text += "- " + join(wrap(sentence + ".", 98), "\n  ") + "\n";
   }
   return text;
+}
+
+std::string table_of(std::vector<Box> boxes) {
+  const auto rank = [](const Box& box) {
+    return box.outcome[kWaitsFor] == kDevice ? 0 : box.outcome[kWaitsFor] == kNothing ? 2 : 1;
+  };
+  std::stable_sort(boxes.begin(), boxes.end(),
+                   [&](const Box& left, const Box& right) { return rank(left) < rank(right); });
+  std::vector<Strings> table = {
+      {"call", "from", "to", "size", "stream", "waits for", "documented"}};
+  for (const auto& box : boxes) {
+    Strings& line = table.emplace_back();
+    for (const auto& values : box.values) line.push_back(join(values, ", "));
+    line.insert(line.end(), box.outcome.begin(), box.outcome.end());
+  }
+  return format_table(table, 22);
 }
 
 }  // namespace
@@ -117,30 +140,28 @@ std::string waits_for(const Row& row) {
   if (found.size() == ordered_before && found.back() == holds[ordered_before - 1].second) {
     return kOwnStream;
   }
-  return "only " + join(found, " and ");
+  return found == Strings{kOwnStream} ? kOwnAlone : "only " + join(found, " and ");
 }
 
 std::string blocking_summary(const Schema& schema, const std::vector<Row>& rows) {
-  auto boxes = folded(in_sweep_order(schema, rows));
-  if (boxes.empty()) return "";
-  std::stable_sort(boxes.begin(), boxes.end(), [](const Box& left, const Box& right) {
-    const auto rank = [](const Box& box) {
-      return box.outcome[kWaitsFor] == kDevice ? 0 : box.outcome[kWaitsFor] == kNothing ? 2 : 1;
-    };
-    return rank(left) < rank(right);
-  });
-  std::vector<Strings> table = {
-      {"call", "from", "to", "size", "stream", "waits for", "documented"}};
-  for (const auto& box : boxes) {
-    Strings& line = table.emplace_back();
-    for (std::size_t part = kCall; part < kParts; ++part) {
-      line.push_back(listed(box, static_cast<Part>(part)));
-    }
-    line.insert(line.end(), box.outcome.begin(), box.outcome.end());
+  std::set<std::string> tabled;
+  for (const auto& row : rows) {
+    const bool plain = waits_for(row) == kNothing && row.cell("documented") != "waits";
+    if (row.status != Status::ok || !plain) tabled.insert(call_name(row));
   }
-  return format_table(table, 24) +
-         "\n\"any\" is every value measured. This is what one driver did, and no guarantee.\n\n" +
-         surprises(boxes);
+  std::vector<Row> table_rows;
+  Strings never;
+  for (const auto& row : in_sweep_order(schema, rows)) {
+    tabled.contains(call_name(row)) ? table_rows.push_back(row) : add_unique(never, call_name(row));
+  }
+  const auto boxes = folded(table_rows);
+  std::string text = boxes.empty() ? "" : table_of(boxes) + "\n";
+  if (!never.empty()) {
+    text += join(wrap("Waited for nothing in any case: " + join(never, ", ") + ".", 100), "\n") +
+            "\n\n";
+  }
+  return text + surprises(boxes) +
+         "\n\"any\" is every value measured. This is what one driver did, and no guarantee.\n";
 }
 
 }  // namespace stallmap

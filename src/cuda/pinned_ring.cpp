@@ -34,6 +34,19 @@ void copy_streaming(std::byte* to, const std::byte* from, std::size_t bytes) {
   std::memcpy(to + done, from + done, bytes - done);
 }
 
+void copy_demoted(std::byte* to, const std::byte* from, std::size_t bytes) {
+  constexpr std::size_t kStep = 16384;
+  for (std::size_t done = 0; done < bytes; done += kStep) {
+    const std::size_t count = std::min(kStep, bytes - done);
+    std::memcpy(to + done, from + done, count);
+#ifdef __x86_64__
+    // Processors without the instruction take it as a no-op.
+    for (std::size_t at = 0; at < count; at += 64)
+      asm volatile("cldemote %0" : : "m"(to[done + at]));
+#endif
+  }
+}
+
 // Takes the next piece for this thread, if that is below `limit`.
 bool claim(std::atomic<std::size_t>& next, std::size_t limit, std::size_t& piece) {
   for (piece = next; piece < limit;) {
@@ -71,6 +84,8 @@ void PinnedRing::copy_piece(std::size_t piece, std::byte* to, const std::byte* f
   const std::size_t bytes = std::min(piece_bytes_, job_.bytes - piece * piece_bytes_);
   if (stores_ == Stores::streaming) {
     copy_streaming(to, from, bytes);
+  } else if (stores_ == Stores::demoted) {
+    copy_demoted(to, from, bytes);
   } else {
     std::memcpy(to, from, bytes);
   }

@@ -10,9 +10,9 @@
 
 namespace stallmap {
 
-/// `streaming` writes past the caches, which saves reading each line first. It is plain memcpy
-/// except on x86-64.
-enum class Stores { cached, streaming };
+/// How pieces are written. `streaming` goes past the caches. `demoted` pushes each line from the
+/// core's cache to the shared one, where the GPU reads it sooner. Off x86-64 all are plain memcpy.
+enum class Stores { cached, streaming, demoted };
 
 /// Moves pageable data to the GPU and back through a small pinned buffer.
 ///

@@ -57,6 +57,7 @@ TEST(Blocking, TheLegacyStreamsOrderingIsPartOfWaitingForOnesStream) {
   EXPECT_EQ(waits_for(verdicts("stream:per-thread", "1100")), "its stream");
   EXPECT_EQ(waits_for(verdicts("stream:nonblocking", "1000")), "its stream");
   EXPECT_EQ(waits_for(verdicts("stream:nonblocking", "0000")), "nothing");
+  EXPECT_EQ(waits_for(verdicts("stream:blocking", "1000")), "its stream, not legacy");
   EXPECT_EQ(waits_for(verdicts("stream:legacy", "1111")), "the whole device");
   EXPECT_EQ(waits_for(verdicts("stream:nonblocking", "1100")),
             "only its stream and the legacy stream");
