@@ -6,7 +6,8 @@ target_include_directories(stallmap_trace_format PUBLIC ${PROJECT_SOURCE_DIR}/sr
 
 # Knows nothing of CUDA or CUPTI.
 add_library(stallmap_trace STATIC
-  analysis/analysis.cpp analysis/diagnosis.cpp analysis/findings.cpp analysis/glossary.cpp
+  analysis/analysis.cpp analysis/copies.cpp
+  analysis/diagnosis.cpp analysis/findings.cpp analysis/glossary.cpp
   analysis/inventory.cpp analysis/notes.cpp analysis/place.cpp analysis/waits.cpp
   analysis/work_index.cpp launch/injection.cpp launch/program.cpp launch/self_trace.cpp
   output/advice.cpp

@@ -1,10 +1,12 @@
 // `stallmap trace` around programs that need no GPU.
 #include <csignal>
 #include <random>
+#include <set>
 
 #include "core/errors.hpp"
 #include "shell.hpp"
 #include "trace/analysis/analysis.hpp"
+#include "trace/output/advice.hpp"
 #include "trace/output/summary.hpp"
 #include "trace/output/timeline.hpp"
 
@@ -90,6 +92,37 @@ Model()
   EXPECT_TRUE(mentions(result.err, "where    Model.__init__ at "));
   EXPECT_TRUE(mentions(result.err, "é.py:4"));
   EXPECT_TRUE(mentions(result.err, "é.py:5"));
+}
+
+using Advising = Shell;
+
+TEST_F(Advising, EveryCommandThatItPrintsSelectsCases) {
+  std::set<std::string> commands;
+  const auto add = [&](Cause cause, const char* call, Memory from = {}, Memory to = {}) {
+    for (const double waiting : {0, 1}) {
+      commands.insert(advise({.cause = cause,
+                              .place = {call},
+                              .source = from,
+                              .destination = to,
+                              .lost = 1,
+                              .waiting = waiting})
+                          .command);
+    }
+  };
+  using enum Cause;
+  for (const char* call : {"cuCtxSynchronize", "cuStreamSynchronize", "cudaEventSynchronize"}) {
+    add(kExplicitSynchronization, call);
+  }
+  for (const char* call : {"cuMemFree", "cuMemFreeHost", "cudaHostUnregister"})
+    add(kMemoryRelease, call);
+  for (const Cause cause : {kFullQueue, kLazyLoading, kOtherThread, kUnexplained})
+    add(cause, "cudaMalloc");
+  add(kSynchronousCopy, "cuMemsetD8", Memory::kUnknown, Memory::kPinned);
+  add(kLegacyStream, "cudaMemcpy2D", Memory::kArray, Memory::kPinned);
+  add(kPageableCopy, "cuMemcpyHtoDAsync", Memory::kPageable, Memory::kManaged);
+  for (const std::string& command : commands) {
+    EXPECT_TRUE(mentions(run(command + " --benchmark_list_tests").out, "/")) << command;
+  }
 }
 
 using Replay = Shell;

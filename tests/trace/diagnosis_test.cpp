@@ -85,6 +85,26 @@ TEST_F(Diagnose, DoesNotBlameUploadsThatReturnedBeforeTheirStreamWasFree) {
   EXPECT_EQ(found.transfers[0].count, 1000U);
 }
 
+TEST_F(Diagnose, AnInterruptedThreadDoesNotMakeASmallUploadAStall) {
+  for (Nanoseconds time = 0; time < 100'000; time += 1000) {
+    for (Nanoseconds step = 0; step < 10; ++step) {
+      kernel("short", kFirst, time + 5 * step, time + 100 + 40 * step, time + 65 + 40 * step);
+    }
+    call("cudaMemcpyAsync", time + 60, time + 500);
+    // Alternately still queued when the call returns, and long done.
+    const Nanoseconds runs = time + (time % 2000 == 0 ? 510 : 470);
+    copies(kPageable, kDevice, 4096, kFirst, runs, runs + 2);
+  }
+  EXPECT_TRUE(findings().stalls.empty());
+}
+
+TEST_F(Diagnose, BlamesASmallUploadThatFoundNoStagingSpace) {
+  kernel("long", kFirst, 0, 20'000);
+  call("cudaMemcpyAsync", 100, 20'030);
+  copies(kPageable, kDevice, 4096, kFirst, 20'500, 20'502);
+  EXPECT_EQ(only_stall().cause, Cause::kPageableCopy);
+}
+
 TEST_F(Diagnose, BlamesAPageableUploadThatLastedAsLongAsItsTransfer) {
   call("cudaMemcpyAsync", 0, 10'000);
   copies(kPageable, kDevice, 64 << 20, kFirst, 150, 10'030);

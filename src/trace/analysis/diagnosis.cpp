@@ -5,13 +5,6 @@
 #include "trace/analysis/thresholds.hpp"
 
 namespace stallmap::trace {
-namespace {
-
-bool mostly(Nanoseconds part, const Stall& stall) { return 2 * part >= stall.lost; }
-
-bool on_host(Memory memory) { return memory == Memory::kPageable || memory == Memory::kPinned; }
-
-}  // namespace
 
 Diagnosis::Diagnosis(const Process& process, const WorkIndex& work)
     : process_(process), work_(work) {
@@ -43,19 +36,16 @@ std::optional<Stall> Diagnosis::explain(const CallRecord& call) {
 
   std::optional<Stall> stall = by_kind(call, function.kind);
   const bool explained =
-      stall && mostly(stall->transfer + (stall->awaited ? stall->waiting : 0), *stall);
+      stall && stall->is_mostly(stall->transfer + (stall->awaited ? stall->waiting : 0));
   // Without kernel records, a call that can wait by itself is never known not to have.
-  if (explained || (stall && process_.light)) return stall;
+  if ((explained || (stall && process_.light)) && !is_merely_slow_upload(*stall)) return stall;
   if (auto held = held_by_thread(call)) return held;
-  if (stall) {
+  if (stall && stall->awaited == nullptr && stall->cause != Cause::kMemoryRelease) {
     // An event or a busy copy engine can tie the call to any stream.
-    if (stall->awaited == nullptr && stall->cause != Cause::kMemoryRelease) {
-      Stall wider = *stall;
-      const Nanoseconds wait = stall->waiting > 0 ? stall->waiting : stall->rest();
-      if (wait >= kShortestHold && wait_for_anything(wider, call.start + wait)) return wider;
-    }
-    return stall;
+    const Nanoseconds wait = stall->waiting > 0 ? stall->waiting : stall->rest();
+    if (wait >= kShortestHold) wait_for_anything(*stall, call.start + wait);
   }
+  if (stall && !is_merely_slow_upload(*stall)) return stall;
   if (auto queue = full_queue(call)) return queue;
   if (auto loading = lazy_loading(call)) return loading;
 
@@ -83,15 +73,11 @@ std::optional<Stall> Diagnosis::recorded_overhead(const CallRecord& call) const 
   Stall stall =
       begin(call, full > loading ? Cause::kFullQueue : Cause::kLazyLoading, Evidence::kRecorded);
   if (stall.cause == Cause::kLazyLoading) {
-    if (!mostly(loading, stall)) return std::nullopt;
-    wait_for_device(stall);
-    return stall;
+    return stall.is_mostly(loading) ? std::optional(with_loading_wait(stall)) : std::nullopt;
   }
   // Behind short kernels the wait is small beside the call's own cost, which is not lost.
-  if (!mostly(full, stall)) {
-    if (stall.lost >= kShortestHold) return std::nullopt;
-    stall.lost = full;
-  }
+  if (stall.lost < kShortestHold) stall.lost = std::min(stall.lost, full);
+  if (!stall.is_mostly(full)) return std::nullopt;
   wait_for_anything(stall, process_.end_of(call));
   stall.waiting = std::min(full, stall.lost);
   return stall;
@@ -113,63 +99,6 @@ std::optional<Stall> Diagnosis::synchronization(const CallRecord& call, CallKind
   return stall;
 }
 
-std::optional<Stall> Diagnosis::copy(const CallRecord& call, CallKind kind) const {
-  const bool synchronous = kind == CallKind::kSynchronousCopy;
-  Stall stall = synchronous ? begin(call, Cause::kSynchronousCopy, Evidence::kRecorded)
-                            : begin(call, Cause::kPageableCopy, Evidence::kInferred);
-  const auto copies = work_.queued_by(call);
-  if (copies.empty()) {
-    return synchronous && stall.lost >= kShortestHold ? std::optional(stall) : std::nullopt;
-  }
-  const WorkRecord& first = *copies.front();
-  const bool upload = first.source == Memory::kPageable && !on_host(first.destination);
-  const bool pageable = upload || first.destination == Memory::kPageable;
-  const bool host_to_host = on_host(first.source) && on_host(first.destination);
-  const Interval span = interval(call);
-  const bool outlasted =
-      stall.lost >= kShortestHold && copies.back()->end <= span.end + kClockError;
-  const bool involves_host = on_host(first.source) || on_host(first.destination);
-  if (!pageable && !host_to_host && !(synchronous && (involves_host || outlasted)))
-    return std::nullopt;
-  if (!synchronous && !pageable) stall.cause = Cause::kSynchronousCopy;
-
-  if (upload && first.start >= span.end) return staged_upload(call, first, stall);
-  const Nanoseconds before = span.overlap(span.start, first.start);
-  const Nanoseconds own_cost = upload ? longest_staging(first.name_or_bytes) : kSlowCall;
-  // The record of a host-to-host copy includes its wait.
-  const bool named = wait_for_stream(
-      stall, first.stream, host_to_host ? span.end : span.start + before, call.correlation);
-  if (before - stall.waiting > own_cost && (!named || !mostly(stall.waiting, stall))) {
-    stall.waiting = std::min(before, stall.lost);
-    stall.awaited = nullptr;
-  }
-  for (const WorkRecord* piece : copies) {
-    stall.transfer += std::min(span.overlap(piece->start, piece->end), stall.rest());
-  }
-  if (pageable) stall.staging = std::min(stall.rest(), longest_staging(first.name_or_bytes));
-  // An upload returns once staged, so a quick one waited for nothing, whatever ran meanwhile.
-  if (upload && stall.transfer < kSlowCall && stall.lost <= own_cost &&
-      !(synchronous && stall.waiting >= kSlowCall)) {
-    return std::nullopt;
-  }
-  return stall;
-}
-
-std::optional<Stall> Diagnosis::staged_upload(const CallRecord& call, const WorkRecord& upload,
-                                              Stall stall) const {
-  if (stall.lost <= longest_staging(upload.name_or_bytes)) return std::nullopt;
-  if (process_.light) {
-    stall.waiting = stall.lost;
-    return stall.lost >= kShortestUnexplained ? std::optional(stall) : std::nullopt;
-  }
-  if (!wait_for_stream(stall, upload.stream, process_.end_of(call), call.correlation) ||
-      stall.rest() > longest_staging(upload.name_or_bytes)) {
-    return std::nullopt;
-  }
-  stall.staging = stall.rest();
-  return stall;
-}
-
 /// CUPTI's record covers a function's loading, but neither that of its module nor the wait for it.
 std::optional<Stall> Diagnosis::lazy_loading(const CallRecord& call) const {
   const auto loads = [&](const CallRecord& other) {
@@ -181,9 +110,13 @@ std::optional<Stall> Diagnosis::lazy_loading(const CallRecord& call) const {
       process_.function(call).name == "cuLibraryLoadData" ? kFirstUseCalls : 1;
   if (std::ranges::none_of(from_here.first(std::min(reach, from_here.size())), loads))
     return std::nullopt;
-  Stall stall = begin(call, Cause::kLazyLoading, Evidence::kInferred);
-  wait_for_device(stall);
-  return stall;
+  return with_loading_wait(begin(call, Cause::kLazyLoading, Evidence::kInferred));
+}
+
+/// Loading is slow by itself, so work that ended early in the call only ran beside it.
+Stall Diagnosis::with_loading_wait(const Stall& stall) const {
+  Stall waited = stall;
+  return wait_for_device(waited) && stall.is_mostly(waited.waiting) ? waited : stall;
 }
 
 std::optional<Stall> Diagnosis::full_queue(const CallRecord& call) const {
@@ -195,7 +128,7 @@ std::optional<Stall> Diagnosis::full_queue(const CallRecord& call) const {
   // A long call that returns just as a long kernel ends is no coincidence. Among short ones it is.
   Stall stall = begin(call, Cause::kFullQueue, Evidence::kInferred);
   if (!wait_for_anything(stall, process_.end_of(call)) ||
-      !mostly(stall.awaited->end - stall.awaited->start, stall)) {
+      !stall.is_mostly(stall.awaited->end - stall.awaited->start)) {
     return std::nullopt;
   }
   return stall;

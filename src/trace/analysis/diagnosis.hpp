@@ -29,6 +29,7 @@ class Diagnosis {
   [[nodiscard]] std::optional<Stall> copy(const CallRecord& call, CallKind kind) const;
   [[nodiscard]] std::optional<Stall> staged_upload(const CallRecord& call, const WorkRecord& upload,
                                                    Stall stall) const;
+  [[nodiscard]] bool is_merely_slow_upload(const Stall& stall) const;
   [[nodiscard]] std::optional<Stall> full_queue(const CallRecord& call) const;
   [[nodiscard]] std::optional<Stall> lazy_loading(const CallRecord& call) const;
   [[nodiscard]] std::optional<Stall> held_by_thread(const CallRecord& call) const;
@@ -39,6 +40,7 @@ class Diagnosis {
   bool wait_for_device(Stall& stall) const;
   bool wait_for_anything(Stall& stall, Nanoseconds until) const;
 
+  [[nodiscard]] Stall with_loading_wait(const Stall& stall) const;
   [[nodiscard]] Stall begin(const CallRecord& call, Cause cause, Evidence evidence) const;
   [[nodiscard]] Interval interval(const CallRecord& call) const {
     return {call.start, process_.end_of(call)};

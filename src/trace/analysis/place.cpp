@@ -10,6 +10,7 @@ namespace {
 
 using Frames = std::vector<Frame>;
 constexpr std::size_t kMostCallers = 8;
+constexpr std::string_view kStub = "__device_stub_";
 
 std::string file_name(const std::string& path) { return path.substr(path.rfind('/') + 1); }
 
@@ -22,8 +23,8 @@ bool is_tracer_or_driver(const Frame& frame) {
 bool is_runtime(const Frame& frame) {
   return file_name(frame.binary).starts_with("libcudart") ||
          starts_with_any(frame.function, {"libcudart_static_", "__cudart", "__cuda"}) ||
-         contains_any(frame.file, {"cuda_runtime", "/crt/", ".stub.c"}) ||
-         contains_any(frame.function, {"__device_stub_"});
+         contains_any(frame.file, {"/cuda_runtime.h", "/include/crt/", ".stub.c"}) ||
+         contains_any(frame.function, {kStub});
 }
 
 /// What starts threads and interprets Python.
@@ -70,28 +71,33 @@ std::string unqualified(const std::string& function) {
   return name.substr(name.rfind(':') + 1);
 }
 
+/// The kernel that one of nvcc's stubs launches, as in `__device_stub__Z5solvev()`.
+std::string kernel_of_stub(const Frame& frame) {
+  const std::string name = short_name(frame.function);
+  return name.starts_with(kStub) ? demangle(name.substr(kStub.size())) : "";
+}
+
 /// Leaves the code that called CUDA first. Returns the function that it called, which for a launch
 /// recorded in the driver may be the runtime's.
-std::string remove_cuda(Frames& frames, std::string function, const std::string& kernel) {
+std::string remove_cuda(Frames& frames, std::string function, std::string kernel) {
   auto first = std::ranges::find_if_not(frames, is_tracer_or_driver);
   // A runtime function reports itself, so it is there even if a stripped program hides its name.
   if (function.starts_with("cuda") && first != frames.end()) ++first;
-  if (call_kind(function) == CallKind::kKernelLaunch) {
-    const auto runtime = std::find_if(first, frames.end(), [](const Frame& frame) {
-      return starts_with_any(frame.function, {"cudaLaunch", "__cudaLaunch"});
-    });
-    if (runtime != frames.end() &&
-        call_kind(public_name(runtime->function)) == call_kind(function)) {
-      function = public_name(short_name(runtime->function));
-      first = runtime;
-    }
+  const auto after_runtime = std::find_if(frames.rbegin(), frames.rend(), is_runtime).base();
+  const bool through_runtime = after_runtime > first;
+  if (through_runtime && call_kind(function) == CallKind::kKernelLaunch) {
+    function = contains_any(function, {"Cooperative"}) ? "cudaLaunchCooperativeKernel"
+                                                       : "cudaLaunchKernel";
+  }
+  for (; first < after_runtime; ++first) {
+    if (kernel.empty()) kernel = kernel_of_stub(*first);
   }
   // nvcc launches through a host function that has the kernel's name.
-  const std::string stub = unqualified(demangle(kernel));
+  const std::string launcher = through_runtime ? unqualified(kernel) : "";
   first = std::find_if_not(first, frames.end(), [&](const Frame& frame) {
     const std::string name = unqualified(frame.function);
-    return is_runtime(frame) || public_name(name) == function ||
-           (function.starts_with("cuda") && !stub.empty() && name == stub);
+    return !name.empty() && (name == launcher || public_name(name) == function ||
+                             (through_runtime && name.starts_with("cudaLaunch")));
   });
   frames.erase(frames.begin(), first);
   return function;
@@ -176,7 +182,7 @@ Place locate(const Process& process, const Symbols& symbols, ContentId origin_id
              const std::string& function) {
   const Origin& origin = process.origin(origin_id);
   Frames frames = frames_of(process, symbols, origin);
-  const std::string call = remove_cuda(frames, function, process.text(origin.kernel));
+  const std::string call = remove_cuda(frames, function, demangle(process.text(origin.kernel)));
   if (frames.empty()) return {call};
   const auto site = choose_site(frames);
   Place place{call, *site, library_between(frames, site)};

@@ -31,6 +31,7 @@ struct Stall {
   const CallRecord* call = nullptr;
 
   [[nodiscard]] Nanoseconds rest() const { return lost - waiting - staging - transfer; }
+  [[nodiscard]] bool is_mostly(Nanoseconds part) const { return 2 * part >= lost; }
 };
 
 }  // namespace stallmap::trace

@@ -26,6 +26,9 @@ inline constexpr std::size_t kFirstUseCalls = 5;
 /// No queue is full with less in it.
 inline constexpr std::ptrdiff_t kSmallestFullQueue = 100;
 
+/// NVIDIA documents pageable uploads up to this size as asynchronous.
+inline constexpr std::uint64_t kSmallUpload = 64 << 10;
+
 /// The longest that copying to the driver's pinned buffers plausibly takes, at 1 GB/s.
 constexpr Nanoseconds longest_staging(std::uint64_t bytes) {
   constexpr std::uint64_t kMostStagedAtOnce = 4 << 20;

@@ -115,6 +115,10 @@ struct CallRecord {
 enum class WorkKind : std::uint8_t { kKernel, kCopy, kMemset };
 enum class Memory : std::uint8_t { kUnknown, kPageable, kPinned, kDevice, kArray, kManaged };
 
+constexpr bool on_host(Memory memory) {
+  return memory == Memory::kPageable || memory == Memory::kPinned;
+}
+
 /// Something that ran on the GPU. Both times are 0 if it had not finished when recording ended.
 struct WorkRecord {
   static constexpr RecordType kType = RecordType::kWork;

@@ -5,23 +5,6 @@
 namespace stallmap::trace {
 namespace {
 
-std::string blocking_command(std::string_view call) {
-  return fmt::format("stallmap run blocking --set call={}", call);
-}
-
-std::string copy_command(std::string_view call, const StallSite& site) {
-  const auto measured = [](Memory memory) {
-    return name_of(memory == Memory::kArray ? Memory::kDevice : memory);
-  };
-  if (site.source == Memory::kUnknown || site.destination == Memory::kUnknown) {
-    return blocking_command(call);
-  }
-  const bool waited = 2 * site.waiting >= site.lost;
-  return fmt::format("stallmap run {} --set call={} --set src={} --set dst={}",
-                     waited ? "blocking" : "transfer", call, measured(site.source),
-                     measured(site.destination));
-}
-
 /// The suite measures the runtime's functions, which stand for the driver's.
 std::string_view runtime_twin(const std::string& call) {
   switch (call_kind(call)) {
@@ -31,10 +14,41 @@ std::string_view runtime_twin(const std::string& call) {
       return "cudaEventSynchronize";
     case CallKind::kDeviceSynchronize:
       return "cudaDeviceSynchronize";
+    case CallKind::kSynchronousCopy:
+      return "cudaMemcpy";
+    case CallKind::kAsynchronousCopy:
+      return "cudaMemcpyAsync";
+    case CallKind::kMemset:
+      return "cudaMemset";
     default:
       if (call.ends_with("FreeHost")) return "cudaFreeHost";
       return call.ends_with("Unregister") ? "cudaHostUnregister" : "cudaFree";
   }
+}
+
+std::string same_call_command(const StallSite& site) {
+  const std::string_view call = runtime_twin(site.place.call);
+  if (!call.starts_with("cudaMemcpy") || site.source == Memory::kUnknown ||
+      site.destination == Memory::kUnknown) {
+    return fmt::format("stallmap run blocking --set call={}", call);
+  }
+  const auto measured = [](Memory memory) {
+    return name_of(memory == Memory::kArray ? Memory::kDevice : memory);
+  };
+  const bool waited = 2 * site.waiting >= site.lost;
+  return fmt::format("stallmap run {} --set call={} --set src={} --set dst={}",
+                     waited ? "blocking" : "transfer", call, measured(site.source),
+                     measured(site.destination));
+}
+
+std::string synchronous_copy_cure(const StallSite& site) {
+  if (call_kind(site.place.call) == CallKind::kMemset) return "Use cudaMemsetAsync.";
+  if (on_host(site.source) && on_host(site.destination)) {
+    return "A copy from host to host always waits: use memcpy, from cudaLaunchHostFunc if it must "
+           "keep its place in the stream.";
+  }
+  return "Use cudaMemcpyAsync between pinned and device memory, and wait on an event only where "
+         "the data is needed.";
 }
 
 }  // namespace
@@ -45,25 +59,22 @@ Advice advise(const StallSite& site) {
       return {
           "Synchronize later or less often: keep results on the GPU until the host needs "
           "them, and order streams with cudaStreamWaitEvent.",
-          blocking_command(runtime_twin(site.place.call))};
+          same_call_command(site)};
     case Cause::kSynchronousCopy:
-      return {
-          "Use cudaMemcpyAsync between pinned and device memory, and wait on an event only "
-          "where the data is needed.",
-          copy_command("cudaMemcpy", site)};
+      return {synchronous_copy_cure(site), same_call_command(site)};
     case Cause::kPageableCopy:
       return {
           "Pin the host buffer (cudaMallocHost, cudaHostRegister, pin_memory=True), or feed "
           "it through a ring of pinned buffers.",
-          copy_command("cudaMemcpyAsync", site)};
+          same_call_command(site)};
     case Cause::kMemoryRelease:
       return {"Reuse the buffer, or use cudaMallocAsync and cudaFreeAsync.",
-              blocking_command(runtime_twin(site.place.call))};
+              same_call_command(site)};
     case Cause::kLegacyStream:
       return {
           "Create streams with cudaStreamNonBlocking, or compile with --default-stream "
           "per-thread, and order dependent work with events.",
-          "stallmap run ordering"};
+          same_call_command(site)};
     case Cause::kFullQueue:
       return {
           "The GPU is behind: queue fewer, larger pieces of work or a graph, or raise "
@@ -71,7 +82,7 @@ Advice advise(const StallSite& site) {
           "stallmap run queue --set measure=capacity"};
     case Cause::kLazyLoading:
       return {"Use each kernel once at start-up, or set CUDA_MODULE_LOADING=EAGER.",
-              "stallmap run first-use"};
+              "stallmap run first-use --set use=kernel,kernel-in-loaded-module"};
     case Cause::kOtherThread:
       return {"Cure the other thread's call, which holds a lock in the driver while it waits.",
               "stallmap run threads --set measure=wait"};
