@@ -75,9 +75,15 @@ def table(out, name):
 def test_the_async_table_comes_from_the_newest_full_run(out):
     rows = table(out, "made-up-gpu-async-vs-sync")
     assert len(rows) <= 12
-    assert rows[1] == ["cudaFree", "every case", "waits for the whole device", "may wait", ""]
-    assert ["cudaMemcpyAsync", "host → host", "waits for its stream", "waits", ""] in rows
-    assert [row[:2] for row in rows[1:] if row[4]] == [
+    assert rows[1] == [
+        "cudaFree",
+        "every case",
+        "waits for the whole device",
+        "may wait",
+        "hidden sync",
+    ]
+    assert ["cudaMemcpy", "device → device", "does not wait", "asynchronous", ""] in rows
+    assert [row[:2] for row in rows[1:] if row[4] == "against the docs"] == [
         ["cudaLaunchKernel", "on nonblocking stream"]
     ]
 

@@ -72,15 +72,22 @@ def test_gate_patterns_are_read_by_stream_kind(stream, pattern, text):
 
 
 @pytest.mark.parametrize(
-    ("seen", "documented", "surprising"),
+    ("call", "seen", "documented", "surprise"),
     [
-        (waiting.ITS_STREAM, "async", True),
-        (waiting.NO_WAIT, "waits", True),
-        (waiting.WHOLE_DEVICE, "unstated", True),
-        (waiting.ITS_STREAM, "may-wait", False),
-        (waiting.NO_WAIT, "may-wait", False),
-        (waiting.NO_WAIT, "unstated", False),
+        ("cudaMemset", waiting.ITS_STREAM, "async", "against the docs"),
+        ("cudaMemcpy", waiting.NO_WAIT, "waits", "against the docs"),
+        ("cudaMemcpyAsync", waiting.ITS_STREAM, "may-wait", "despite the name"),
+        ("cudaFreeHost", waiting.WHOLE_DEVICE, "unstated", "hidden sync"),
+        ("cudaDeviceSynchronize", waiting.WHOLE_DEVICE, "waits", ""),
+        ("cudaMemcpy", waiting.ITS_STREAM, "unstated", ""),
+        ("cudaMemcpyAsync", waiting.NO_WAIT, "may-wait", ""),
     ],
 )
-def test_surprises_go_against_or_beyond_the_docs(seen, documented, surprising):
-    assert bool(waiting.surprise(seen, documented)) == surprising
+def test_surprises_are_named(call, seen, documented, surprise):
+    assert waiting.surprise(call, seen, documented) == surprise
+
+
+def test_a_calls_forms_are_named_only_where_they_differ():
+    forms = {"a": "same", "a (x)": "same", "b": "same", "b (x)": "other"}
+    outcomes = {((form[0], form), ("", ""), "", "legacy"): forms[form] for form in forms}
+    assert [row[0] for row in waiting.fold_calls(outcomes)] == [("a", "b"), ("b (x)",)]

@@ -10,7 +10,7 @@ import matplotlib as mpl
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.text import Text
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, MultipleLocator, NullFormatter
 
 from stallmap.output.numbers import format_bytes
 from stallmap.output.text import printable
@@ -78,10 +78,12 @@ def label_ticks(axis: Axis, unit: str) -> None:
     spell = format_bytes if unit == "bytes" else "{:,.12g}".format
     axis.set_major_formatter(FuncFormatter(lambda value, _: spell(value)))
     axis.set_minor_formatter(NullFormatter())
-    if axis.get_scale() == "log":
-        low, high = sorted(axis.get_view_interval())
+    low, high = sorted(axis.get_view_interval())
+    if axis.get_scale() == "linear" and unit == "bytes":
+        axis.set_major_locator(MultipleLocator(1 << int((high - low) / 6).bit_length()))
+    elif axis.get_scale() == "log":
         if unit == "bytes":
-            axis.set_major_locator(LogLocator(base=2, numticks=6))
+            axis.set_major_locator(LogLocator(base=2, numticks=8))
         elif high < 3 * low:
             axis.set_major_locator(LogLocator(subs=(1, 1.5, 2, 3, 4, 5, 6, 8)))
         elif high < 100 * low:

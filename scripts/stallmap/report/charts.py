@@ -7,7 +7,14 @@ import pandas as pd
 
 from stallmap.report.family_tables import BAND_MEANING
 from stallmap.report.sources import Case, Results
-from stallmap.report.spelling import axis_value, in_order, is_unbounded, name_values
+from stallmap.report.spelling import (
+    axis_value,
+    in_order,
+    is_unbounded,
+    name_values,
+    result_label,
+    spell_value,
+)
 from stallmap.runs import Column, Plot
 
 _MOST_DEFAULT_PANELS = 9
@@ -33,6 +40,7 @@ class Chart:
     y: list[Column]
     log_y: bool
     panels: dict[str, Panel]  # By heading.
+    legend_title: str = ""
 
 
 def plots_of(results: Results) -> tuple[Plot, ...]:
@@ -60,34 +68,70 @@ def chart_of(results: Results, plot: Plot) -> Chart | None:
         return None
     others = [axis for axis in results.family.axes if axis != plot.x]
     varying = _varying(cases, others)
+    labelled = _telling_axes(cases, varying, plot, columns)
     panels = {}
     for value in in_order(case.get(plot.panel, "") for case in cases):
         inside = [case for case in cases if case.get(plot.panel, "") == value]
-        series_axes = _varying(inside, varying)
-        fixed = {axis: inside[0][axis] for axis in varying if axis not in series_axes}
-        panels[name_values(fixed, columns)] = _series(inside, series_axes, plot, columns)
-    shared = {axis: cases[0][axis] for axis in others if axis not in varying}
-    shared.pop("measure", None)  # It names the experiment, as the title does.
+        same = [axis for axis in varying if not _varying(inside, [axis])]
+        heading = {axis: inside[0][axis] for axis in same if axis not in labelled}
+        panels[name_values(heading, columns)] = _series(inside, labelled, plot, columns)
     y = [columns[name] for name in plot.y]
-    sentences = (results.source.caption, name_values(shared, columns), _uncertainty(cases, y[0]))
+    # `measure` names the experiment, as the title does.
+    fixed = [axis for axis in others if axis not in (*labelled, plot.panel, "measure")]
+    sentences = (
+        results.source.caption,
+        _conditions(cases, fixed, columns),
+        *(f"{result_label(one).capitalize()}: {_lower(one.description)}" for one in y),
+        _uncertainty(cases, y[0]),
+    )
     caption = ". ".join(filter(None, sentences)) + "."
-    return Chart(plot.title, caption, columns[plot.x], y, plot.log_y, panels)
+    legend = labelled[0] if len(labelled) == 1 else ""
+    return Chart(plot.title, caption, columns[plot.x], y, plot.log_y, panels, legend)
+
+
+def _telling_axes(
+    cases: list[Case], varying: list[str], plot: Plot, columns: dict[str, Column]
+) -> list[str]:
+    """The axes that name the series: the varying ones, less those that follow from the rest."""
+
+    def follows(axis: str, given: list[str]) -> bool:
+        keys = {(tuple(map(case.get, given)), case[axis]) for case in cases}
+        return len(keys) == len({key for key, _ in keys})
+
+    # A line may not change its meaning along x, but each bar stands alone.
+    place = [plot.panel] if columns[plot.x].numeric else [plot.panel, plot.x]
+    kept = [axis for axis in varying if not follows(axis, place)]
+    for axis in reversed(kept.copy()):
+        if follows(axis, [other for other in kept if other != axis]):
+            kept.remove(axis)
+    return kept
 
 
 def _series(cases: list[Case], axes: list[str], plot: Plot, columns: dict[str, Column]) -> Panel:
     panel: Panel = {}
     for key in in_order(tuple(case[axis] for axis in axes) for case in cases):
         members = {case[plot.x]: case for case in cases if tuple(map(case.get, axes)) == key}
-        label = name_values(dict(zip(axes, key, strict=True)), columns)
-        for name in plot.y:
-            xs = in_order(x for x in members if not pd.isna(members[x][name]))
-            marks = [_mark(x, members[x], columns[name]) for x in xs]
-            series = ", ".join(filter(None, (label, name if len(plot.y) > 1 else "")))
-            while marks and series in panel:  # Two axes may share a value's name.
-                series += "'"
-            if marks:
-                panel[series] = marks
+        if len(axes) == 1:
+            label = spell_value(key[0], columns[axes[0]]) or "none"
+        else:
+            label = name_values(dict(zip(axes, key, strict=True)), columns)
+        for y in (columns[name] for name in plot.y):
+            xs = in_order(x for x in members if not pd.isna(members[x][y.name]))
+            series = ", ".join(filter(None, (label, result_label(y) if len(plot.y) > 1 else "")))
+            if xs:
+                panel[series] = [_mark(x, members[x], y) for x in xs]
     return panel
+
+
+def _conditions(cases: list[Case], axes: list[str], columns: dict[str, Column]) -> str:
+    """The axes that have one value wherever they apply."""
+    values = {axis: {case[axis] for case in cases} - {""} for axis in axes}
+    phrase = name_values({axis: min(one) for axis, one in values.items() if len(one) == 1}, columns)
+    return f"Cases: {phrase}" if phrase else ""
+
+
+def _lower(sentence: str) -> str:
+    return sentence[:1].lower() + sentence[1:]
 
 
 def _mark(x: Any, case: Case, y: Column) -> Mark:
@@ -130,7 +174,7 @@ def _default_plots(results: Results, y: Column) -> list[Plot]:
         plots.append(
             Plot(
                 name=f"{y.name}-by-{x}",
-                title=f"{results.family.name}: {y.name} by {x}",
+                title=f"{results.family.name}: {result_label(y)} by {x}",
                 x=x,
                 y=(y.name,),
                 panel=max(splits, key=sizes.__getitem__, default=""),

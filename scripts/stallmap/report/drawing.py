@@ -9,11 +9,12 @@ from matplotlib.figure import Figure
 
 from stallmap.output.figures import bar_style, label_ticks, line_style, new_figure
 from stallmap.output.numbers import format_value, unit_label
-from stallmap.report.charts import Chart, Panel
-from stallmap.report.spelling import in_order, spell_value
+from stallmap.report.charts import Chart, Mark, Panel
+from stallmap.report.spelling import in_order, result_label, spell_value
 from stallmap.runs import Column
 
 _WIDTH = 9.0  # Inches, as are the heights below.
+_TICK_WIDTH = 0.6  # Of a label such as 256 KiB.
 _BAR_GAP = 0.6  # Between groups, in bars.
 
 
@@ -26,7 +27,7 @@ def draw_lines(chart: Chart, ticks: list[str] | None = None) -> Figure:
         for name, marks in panel.items():
             style = line_style(names.index(name))
             xs = [mark.x for mark in marks]
-            (handles[name],) = axes.plot(xs, [mark.value for mark in marks], **style)
+            (handles[name],) = axes.plot(xs, [mark.value for mark in marks], clip_on=False, **style)
             lows, highs = [mark.low for mark in marks], [mark.high for mark in marks]
             if len(marks) > 1:
                 axes.fill_between(xs, lows, highs, color=style["color"], alpha=0.18, linewidth=0)
@@ -35,20 +36,21 @@ def draw_lines(chart: Chart, ticks: list[str] | None = None) -> Figure:
             for mark in marks:
                 if mark.unbounded:
                     axes.annotate("no limit found", (mark.x, mark.value), size=7.5, va="bottom")
-    for axes, panel in zip(panels, chart.panels.values(), strict=True):
+    every_mark = _marks(chart)
+    for axes in panels:
         if ticks:
             axes.set_xticks(range(len(ticks)), ticks, rotation=30, ha="right")
         else:
-            _scale_x(axes, chart.x, in_order(mark.x for marks in panel.values() for mark in marks))
-        axes.set_xlabel(_axis_label([chart.x]))
-        if _logarithmic(chart):
+            _scale_x(axes, chart.x, in_order(mark.x for mark in every_mark))
+        axes.set_xlabel(_axis_label(chart.x.name, chart.x.unit))
+        if chart.log_y and all(mark.low > 0 for mark in every_mark):  # It would hide a zero.
             axes.set_yscale("log")
         elif not ticks:
-            axes.set_ylim(bottom=min(0, axes.dataLim.ymin))
+            axes.set_ylim(bottom=min(0, *(mark.low for mark in every_mark)))
         label_ticks(axes.yaxis, chart.y[0].unit)
         if (spec := axes.get_subplotspec()) and spec.is_first_col():
-            axes.set_ylabel(_axis_label(chart.y))
-    _legend(figure, names, handles)
+            axes.set_ylabel(_result_axis_label(chart.y))
+    _legend(figure, chart.legend_title, names, handles)
     return figure
 
 
@@ -57,12 +59,12 @@ def draw_bars(chart: Chart) -> Figure:
         sum(map(len, panel.values())) + _BAR_GAP * len(_categories(panel))
         for panel in chart.panels.values()
     )
-    figure, panels = _grid(chart, 2, 0.8 + 0.16 * rows, share_y=False)
+    across = 1 if len(chart.panels) in (1, 3) else 2
+    figure, panels = _grid(chart, across, 0.8 + 0.16 * rows, share_y=False)
+    start = _scale_bars(panels[0], chart, room=0.15 * across)
     names = _series_names(chart)
     handles: dict[str, Artist] = {}
     for axes, panel in zip(panels, chart.panels.values(), strict=True):
-        if axes is not panels[0]:
-            axes.sharex(panels[0])
         centres, y = [], 0.0
         for category in _categories(panel):
             bars = [(name, mark) for name in panel for mark in panel[name] if mark.x == category]
@@ -71,15 +73,14 @@ def draw_bars(chart: Chart) -> Figure:
                 handles[name] = axes.barh(y, mark.value, 0.9, **bar_style(names.index(name)))[0]
                 axes.plot((mark.low, mark.high), (y, y), color="#888888", linewidth=1.2)
                 text = "no limit to " * mark.unbounded + format_value(mark.value, chart.y[0].unit)
-                axes.text(mark.high, y, f" {text}", va="center", size=7.5)
+                axes.text(max(mark.high, start), y, f" {text}", va="center", size=7.5)
                 y += 1
             y += _BAR_GAP
         axes.set_yticks(centres, [spell_value(x, chart.x) for x in _categories(panel)])
         axes.set_ylim(rows - _BAR_GAP, -1)
         axes.grid(False, axis="y")
-        axes.set_xlabel(_axis_label(chart.y))
-    _scale_bars(panels[0], chart)
-    _legend(figure, names, handles)
+        axes.set_xlabel(_result_axis_label(chart.y))
+    _legend(figure, chart.legend_title, names, handles)
     return figure
 
 
@@ -90,65 +91,63 @@ def _grid(chart: Chart, most: int, height: float, share_y: bool) -> tuple[Figure
     figure = new_figure(_WIDTH, rows * height)
     panels: list[Axes] = []
     for index, heading in enumerate(chart.panels, 1):
-        first = panels[0] if panels and share_y else None
-        panels.append(figure.add_subplot(rows, across, index, sharey=first))
+        first = panels[0] if panels else None
+        shared_y = first if share_y else None
+        panels.append(figure.add_subplot(rows, across, index, sharex=first, sharey=shared_y))
         panels[-1].set_title(textwrap.fill(heading, 105 // across), loc="left")
     return figure, panels
 
 
-def _legend(figure: Figure, names: list[str], handles: dict[str, Artist]) -> None:
+def _legend(figure: Figure, title: str, names: list[str], handles: dict[str, Artist]) -> None:
     if names == [""]:
         return
     across = max(1, min(len(names), 130 // (max(map(len, names)) + 9)))
-    figure.set_figheight(figure.get_figheight() + 0.19 * math.ceil(len(names) / across) + 0.1)
+    figure.set_figheight(figure.get_figheight() + 0.19 * math.ceil(len(names) / across) + 0.25)
     figure.legend(
         [handles[name] for name in names],
-        [name or "plain" for name in names],
+        [name or "none" for name in names],
         loc="outside lower center",
         ncols=across,
         handlelength=3,
+        title=title or None,
     )
 
 
 def _scale_x(axes: Axes, column: Column, xs: list[float]) -> None:
+    """Logarithmic if the values span far, with ticks at those of them that have room."""
     positive = [x for x in xs if x > 0]
-    if positive and positive[-1] >= 16 * positive[0]:
-        if len(positive) == len(xs):
-            axes.set_xscale("log", base=2)
-        else:
-            axes.set_xscale("symlog", base=2, linthresh=positive[0])
+    if positive == xs and xs[-1] >= 8 * xs[0]:
+        axes.set_xscale("log", base=2)
+    elif positive and positive[-1] >= 16 * positive[0]:
+        axes.set_xscale("symlog", base=2, linthresh=positive[0])
     label_ticks(axes.xaxis, column.unit)
-    if len(xs) <= 8 or axes.get_xscale() == "symlog":
-        axes.set_xticks(_spaced(axes, xs))
-
-
-def _spaced(axes: Axes, xs: list[float]) -> list[float]:
-    """Those of the measured values whose labels have room."""
     places = axes.xaxis.get_transform().transform(xs)
-    kept = [0]
-    for index, place in enumerate(places):
-        if place - places[kept[-1]] > (places[-1] - places[0]) / 7:
+    gap = (places[-1] - places[0]) * _TICK_WIDTH / (axes.get_position().width * _WIDTH)
+    kept = [len(xs) - 1]
+    for index in reversed(range(len(xs) - 1)):
+        if places[kept[-1]] - places[index] >= gap * (1 if column.unit == "bytes" else 0.55):
             kept.append(index)
-    return [xs[index] for index in kept]
+    axes.set_xticks([xs[index] for index in reversed(kept)])
+    axes.set_xticks([], minor=True)
 
 
-def _scale_bars(axes: Axes, chart: Chart) -> None:
-    """Leaves room for the value beside the longest bar."""
-    marks = [mark for panel in chart.panels.values() for one in panel.values() for mark in one]
-    low, high = min(mark.low for mark in marks), max(mark.high for mark in marks)
-    room = 0.13 * min(len(chart.panels), 2)
-    if _logarithmic(chart):
+def _scale_bars(axes: Axes, chart: Chart, room: float) -> float:
+    """Leaves room for the value beside the longest bar, and returns where the axis starts."""
+    lows = [mark.low for mark in _marks(chart)]
+    high = max(mark.high for mark in _marks(chart))
+    if chart.log_y and max(lows) > 0:
+        start = min(low for low in lows if low > 0) / 2
         axes.set_xscale("log")
-        axes.set_xlim(low / 2, high * (2 * high / low) ** room)
+        axes.set_xlim(start, high * (high / start) ** room)
     else:
-        axes.set_xlim(min(0, low), high * (1 + room) if high > 0 else 1)
+        start = min(0, *lows)
+        axes.set_xlim(start, high * (1 + room) if high > 0 else 1)
     label_ticks(axes.xaxis, chart.y[0].unit)
+    return start
 
 
-def _logarithmic(chart: Chart) -> bool:
-    """A logarithmic scale would hide a zero."""
-    series = (marks for panel in chart.panels.values() for marks in panel.values())
-    return chart.log_y and all(mark.low > 0 for marks in series for mark in marks)
+def _marks(chart: Chart) -> list[Mark]:
+    return [mark for panel in chart.panels.values() for marks in panel.values() for mark in marks]
 
 
 def _categories(panel: Panel) -> list[str]:
@@ -159,9 +158,13 @@ def _series_names(chart: Chart) -> list[str]:
     return list(dict.fromkeys(name for panel in chart.panels.values() for name in panel))
 
 
-def _axis_label(columns: list[Column]) -> str:
-    unit = unit_label(columns[0].unit)
-    if len(columns) > 1:
-        return unit or columns[0].unit
-    name = columns[0].name
-    return f"{name} ({unit})" if unit and unit != name else name
+def _result_axis_label(columns: list[Column]) -> str:
+    unit = columns[0].unit
+    if len(columns) == 1:
+        return _axis_label(result_label(columns[0]), unit)
+    return _axis_label("time", unit) if unit == "us" else unit_label(unit) or unit
+
+
+def _axis_label(name: str, unit: str) -> str:
+    label = unit_label(unit)
+    return f"{name} ({label})" if label and label not in name else name

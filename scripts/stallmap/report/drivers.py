@@ -8,6 +8,7 @@ from stallmap.report.charts import Chart, Mark, Panel
 from stallmap.report.family_tables import Row, table_of
 from stallmap.report.matrix import Pooled
 from stallmap.report.sources import Setup
+from stallmap.report.spelling import result_label
 from stallmap.runs import Column, Family
 from stallmap.runs.summary import BAND
 
@@ -43,7 +44,7 @@ def drivers_chart(setups: list[Setup], timings: Timings) -> Chart | None:
             ratios = 1 / ratios
         marks = [Mark(x, *ratios[x].quantile([0.5, *BAND])) for x in ratios]
         if marks:
-            panels.setdefault(family, {})[column.name] = marks
+            panels.setdefault(family, {})[result_label(column)] = marks
     caption = (
         f"{setups[0].gpu}, drivers {setups[0].software} to {setups[-1].software}. Each case's time "
         "is divided by its time under the family's first driver, and rates are inverted, so higher "

@@ -42,8 +42,8 @@ def findings_table(name: str, results: Results) -> Table | None:
     answers = [(case, cells) for case, cells in answers if any(map(str, cells[: len(findings)]))]
     caption = f"{results.source.caption}; {counted(len(answers), 'case')}. {FOLDED_READING}"
     header = [*family.axes, *(column.name for column in columns)]
-    title = f"{family.name}: verdicts and counts"
-    return table_of(name, title, header, folded_rows(family, answers), caption)
+    rows = sorted(folded_rows(family, answers), key=lambda row: Cell("yes", "warn") not in row)
+    return table_of(name, f"{family.name}: verdicts and counts", header, rows, caption)
 
 
 def timings_table(name: str, results: Results) -> Table | None:

@@ -36,7 +36,7 @@ def matrix_tables(
     tally: dict[Setup, Counter[bool]] = {setup: Counter() for setup in setups}
     tables: list[Table | None] = []
     for name, family in families.items():
-        columns = finding_columns(family)
+        columns = [column for column in finding_columns(family) if column.better]
         if not columns:
             continue
         cases = [_by_name(pooled[name].get(setup), columns) for setup in setups]
@@ -106,7 +106,7 @@ def _waits_matrix(
         if any(cell.text not in ("unsupported", _NOT_RUN.text) for cell in cells)
     }
     folded = sorted(waiting.fold_calls(outcomes), key=lambda row: not _differ(row[2]))
-    rows: list[Row] = [[", ".join(calls), when, *cells] for calls, when, cells in folded]
+    rows: list[Row] = [[", ".join(calls), "; ".join(when), *cells] for calls, when, cells in folded]
     title = "What each call waits for, by GPU and driver"
     caption = f"Rows that differ come first. {_MARKING} {waiting.READING}"
     return table_of("matrix-waits", title, ["Calls", "When", *labels], rows, caption)

@@ -112,7 +112,7 @@ def _family_section(gpu_anchor: str, results: Results, files: Files) -> FamilySe
 
 
 def _evidence(highlight: Highlight, section: FamilySection) -> str:
-    table = section.timings if highlight.timed else section.findings
+    table = section.timings if highlight.support == "timings" else section.findings
     return table.name if table else section.anchor
 
 

@@ -13,6 +13,7 @@ from stallmap.runs import Column
 
 MEMORY_KINDS = ("pageable", "pinned", "registered", "managed", "device")
 _CUSTOMARY_ORDER = ("", *MEMORY_KINDS, "legacy", "per-thread", "blocking", "nonblocking")
+_PHRASES = {"call": "{}", "bytes": "{}", "stream": "{} stream", "src": "from {}"}
 
 
 def axis_value(value: Any) -> Any:
@@ -48,25 +49,27 @@ def spell_values(values: Iterable[Any], column: Column) -> str:
     return ", ".join(spell_value(value, column) for value in in_order(values))
 
 
-def name_value(value: Any, column: Column) -> str:
-    """For a legend or caption, where a value must say what it is a value of."""
-    if value == "":
-        return ""
-    text = spell_value(value, column)
-    if column.unit in ("bytes", "us") and column.name == column.unit:
-        return text
-    if column.name == "stream":
-        return f"{text} stream"
-    plain = re.match(r"[0-9]|(true|false|default|none|yes|no)$", text)
-    return f"{column.name} {text}" if plain else text
-
-
 def name_values(values: dict[str, Any], columns: dict[str, Column]) -> str:
-    """Several axes' values in one phrase, with a copy's ends as "pinned → device"."""
-    names = {axis: name_value(value, columns[axis]) for axis, value in values.items()}
-    if names.get("src") and names.get("dst"):
-        names["src"] += f" → {names.pop('dst')}"
-    return ", ".join(filter(None, names.values()))
+    """Axes' values as a phrase that says what they are: "pinned → device, 4 KiB, threads 8"."""
+    texts = {axis: spell_value(value, columns[axis]) for axis, value in values.items()}
+    texts = {axis: text for axis, text in texts.items() if text}
+    names = {axis: _PHRASES.get(axis, f"{axis} {{}}").format(texts[axis]) for axis in texts}
+    for first, second, joined in (("src", "dst", "{} → {}"), ("call", "detail", "{} ({})")):
+        if first in texts and second in texts:
+            names[first] = joined.format(texts[first], texts[second])
+            del names[second]
+    return ", ".join(names.values())
+
+
+def result_label(column: Column) -> str:
+    """A result's name without its unit: call_us_p99 is "call time p99"."""
+    words = {"us": "time", "bytes": "size", "gbps": "", "p50": ""}
+    parts = column.name.removesuffix("_per_s").split("_")
+    return " ".join(filter(None, (words.get(part, part) for part in parts)))
+
+
+def call_name(case: Case) -> str:
+    return f"{case['call']} ({case['detail']})" if case.get("detail") else str(case["call"])
 
 
 def result_cell(case: Case, column: Column) -> Cell:
@@ -80,11 +83,19 @@ def result_cell(case: Case, column: Column) -> Cell:
         return Cell("yes" if value else "no", "warn" if worse else "")
     low, high = (format_value(case[f"{column.name}_{end}"], column.unit) for end in ("low", "high"))
     if column.kind == "timing":
-        spread = f" ({low} to {high})" if case["processes"] > 1 else ""
+        spread = f" ({_spell_range(low, high)})" if case["processes"] > 1 else ""
         return Cell(format_value(value, column.unit) + spread)
     if is_unbounded(case, column):
         return Cell(f"no limit found up to {low}", "good")
-    return Cell(low if low == high else f"{low} to {high}")
+    found = case[f"{column.name}_processes"]
+    rarely = f" (in {found:.0f} of {case['processes']} processes)" * (found < case["processes"])
+    return Cell(_spell_range(low, high) + rarely)
+
+
+def _spell_range(low: str, high: str) -> str:
+    """As "720 to 722 calls"."""
+    number, _, unit = low.partition(" ")
+    return low if low == high else f"{number if high.partition(' ')[2] == unit else low} to {high}"
 
 
 def is_unbounded(case: Case, column: Column) -> bool:

@@ -1,5 +1,6 @@
 """The async-vs-sync table: what each call waits for, beside what NVIDIA documents."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -9,10 +10,18 @@ from stallmap.output.numbers import format_bytes
 from stallmap.output.tables import Cell, Table
 from stallmap.report.folding import Outcome, Point, fold, fold_to_conditions
 from stallmap.report.sources import Case, Results
-from stallmap.report.spelling import MEMORY_KINDS, axis_value, counted, in_order, status_cell
+from stallmap.report.spelling import (
+    MEMORY_KINDS,
+    axis_value,
+    call_name,
+    counted,
+    in_order,
+    status_cell,
+)
 from stallmap.runs import Family
 
-FAMILY = "blocking"
+Names = tuple[str, ...]
+
 _HELD = {
     "waits_own": "its stream",
     "waits_legacy": "the legacy stream",
@@ -27,24 +36,31 @@ _OWN_STREAM = {
     "blocking": (True, True, False, False),
     "nonblocking": (True, False, False, False),
 }
-_DOCUMENTED = {"async": "asynchronous", "may-wait": "may wait", "unstated": "nothing"}
-_HOST = frozenset(MEMORY_KINDS[:3])
+_DOCUMENTED = {"async": "asynchronous", "may-wait": "may wait"}
+_MEMORY_GROUPS = {
+    "any": set(MEMORY_KINDS),
+    "non-pageable": set(MEMORY_KINDS) - {"pageable"},
+    "host": {"pageable", "pinned", "registered"},
+    "page-locked": {"pinned", "registered"},
+}
 
 WHOLE_DEVICE = Cell("waits for the whole device", "bad")
 ITS_STREAM = Cell("waits for its stream", "warn")
+# Not even for the legacy stream. Enough of a difference for the matrix, too fine for the table.
+_ITS_STREAM_ONLY = Cell("waits for its stream only", "warn")
 NO_WAIT = Cell("does not wait", "good")
 
 READING = (
     "A row holds for every memory kind, size and stream kind measured for its calls, unless it "
-    "names some. Host memory is pageable, pinned or registered."
+    "names some. Page-locked is pinned or registered; host is pageable or page-locked."
 )
 NO_GUARANTEE = "An observation is no guarantee: another GPU, driver or size may behave otherwise."
 
 
 @dataclass(frozen=True)
 class WaitRow:
-    calls: tuple[str, ...]
-    when: str
+    calls: Names
+    when: Names
     observed: Cell
     documented: str
     surprise: str
@@ -52,7 +68,7 @@ class WaitRow:
 
 def reads_as_waiting(family: Family) -> bool:
     needed = {"call", "src", "dst", "bytes", "stream", *_HELD}
-    return family.name == FAMILY and needed <= family.columns.keys()
+    return family.name == "blocking" and needed <= family.columns.keys()
 
 
 def observed(case: Case) -> Cell:
@@ -65,61 +81,67 @@ def observed(case: Case) -> Cell:
         return WHOLE_DEVICE
     if pattern == _OWN_STREAM.get(case["stream"]):
         return ITS_STREAM
+    if pattern == _OWN_STREAM["nonblocking"]:
+        return _ITS_STREAM_ONLY
     parts = []
     for verdict, words in ((True, "waits for"), (None, "not measured for")):
         held = [name for index, name in enumerate(_HELD.values()) if pattern[index] is verdict]
         if held:
             parts.append(f"{words} {', '.join(held)}")
-    only = " only" * (pattern == _OWN_STREAM["nonblocking"])  # Not even for the legacy stream.
-    return Cell("; ".join(parts) + only, "warn" if True in pattern else "muted")
+    return Cell("; ".join(parts), "warn" if True in pattern else "muted")
 
 
-def observed_order(cell: Cell) -> tuple[int, str]:
+def _observed_order(cell: Cell) -> tuple[int, str]:
     """The widest waits first, and last what gave no verdict."""
     known = {WHOLE_DEVICE: 0, ITS_STREAM: 2, NO_WAIT: 3}
     return known.get(cell, 1 if cell.tone == "warn" else 4), cell.text
 
 
-def surprise(seen: Cell, documented: str) -> str:
+def surprise(call: str, seen: Cell, documented: str) -> str:
+    """Why a reader would not expect this; empty if they would."""
     waits = seen.text.startswith("waits")
     if (waits and documented == "async") or (seen == NO_WAIT and documented == "waits"):
-        return "differs from the docs"
-    return "undocumented wait" if waits and documented == "unstated" else ""
+        return "against the docs"
+    if waits and "Async" in call:
+        return "despite the name"
+    return "hidden sync" if waits and seen != ITS_STREAM and documented != "waits" else ""
 
 
 def point_of(case: Case) -> Point:
-    call = f"{case['call']} ({case['detail']})" if case.get("detail") else case["call"]
+    """Any axis that this table has no place for goes with the call's name."""
     known = {"call", "detail", "src", "dst", "bytes", "stream"}
-    named = (part.partition(":") for part in case["case"].split("/")[1:])
-    call += "".join(f" {axis}:{value}" for axis, _, value in named if axis not in known)
+    others = [part for part in case["case"].split("/")[1:] if part.split(":")[0] not in known]
+    call = case["call"], " ".join([call_name(case), *others])
     return call, (case["src"], case["dst"]), axis_value(case["bytes"]), case["stream"]
 
 
-def fold_calls(outcomes: Mapping[Point, Outcome]) -> list[tuple[tuple[str, ...], str, Outcome]]:
-    """Calls, the conditions under which they have an outcome, and that outcome."""
-    rows = []
-    for (calls, memory, sizes, streams), outcome in fold_to_conditions(outcomes).items():
-        conditions = (
-            _spell_memory(memory),
-            "at " * bool(sizes) + ", ".join(_spell_size(size) for size in in_order(sizes)),
-            "on " * bool(streams) + ", ".join(in_order(streams)) + " stream" * bool(streams),
-        )
-        when = " ".join(filter(None, conditions)) or "every case"
-        rows.append((tuple(sorted(calls)), when, outcome))
+def fold_calls(outcomes: Mapping[Point, Outcome]) -> list[tuple[Names, Names, Outcome]]:
+    """Calls, the conditions under any of which they have an outcome, and that outcome."""
+    conditions: dict[tuple[Names, Outcome], list[str]] = defaultdict(list)
+    every_form = {point[0] for point in outcomes}
+    for (forms, memory, sizes, streams), outcome in fold_to_conditions(outcomes).items():
+        # A call's forms need no naming if they are all here.
+        split = {call for call, _ in every_form - forms}
+        calls = {form if call in split else call for call, form in forms}
+        at = f" at {', '.join(map(_spell_size, in_order(sizes)))}" if sizes else ""
+        on = f" on {'/'.join(in_order(streams))} stream" if streams else ""
+        for pairs in _spell_memory(memory) or [""]:
+            clause = f"{pairs}{at}{on}".strip() or "every case"
+            conditions[tuple(sorted(calls)), outcome].append(clause)
+    rows = [(calls, tuple(sorted(when)), outcome) for (calls, outcome), when in conditions.items()]
     return sorted(rows, key=lambda row: row[:2])
 
 
 def wait_rows(results: Results) -> list[WaitRow]:
-    outcomes = {
-        point_of(case): (observed(case), case.get("documented", ""))
-        for case in results.cases.to_dict("records")
-        if case["status"] != "unsupported"
-    }
-    rows = [
-        WaitRow(calls, when, seen, _DOCUMENTED.get(says, says), surprise(seen, says))
-        for calls, when, (seen, says) in fold_calls(outcomes)
-    ]
-    return sorted(rows, key=lambda row: observed_order(row.observed))
+    outcomes = {}
+    for case in results.cases.to_dict("records"):
+        if case["status"] != "unsupported":
+            seen, says = observed(case), case.get("documented", "")
+            seen = ITS_STREAM if seen == _ITS_STREAM_ONLY else seen
+            why = surprise(case["call"], seen, says)
+            outcomes[point_of(case)] = (seen, _DOCUMENTED.get(says, says), why)
+    rows = [WaitRow(calls, when, *outcome) for calls, when, outcome in fold_calls(outcomes)]
+    return sorted(rows, key=lambda row: (_observed_order(row.observed), not row.surprise))
 
 
 def wait_caption(results: Results) -> str:
@@ -135,7 +157,7 @@ def wait_table(name: str, results: Results, rows: list[WaitRow]) -> Table:
         f"What each CUDA call waits for on {results.source.manifest.gpu}",
         ("Calls", "When", "Observed", "NVIDIA documents", "Surprise"),
         [
-            (", ".join(row.calls), row.when, row.observed, row.documented, row.surprise)
+            (", ".join(row.calls), "; ".join(row.when), row.observed, row.documented, row.surprise)
             for row in rows
         ],
         wait_caption(results),
@@ -146,14 +168,14 @@ def _spell_size(size: float | str) -> str:
     return "no size" if isinstance(size, str) else format_bytes(size)
 
 
-def _spell_memory(pairs: frozenset[tuple[str, str]]) -> str:
-    """As "host → device; device → pageable"."""
+def _spell_memory(pairs: frozenset[tuple[str, str]]) -> list[str]:
+    """As "host → device" and "device → pageable"."""
     boxes = fold({(src, dst): (src == "", dst == "") for src, dst in pairs})
-    phrases = (" → ".join(filter(None, map(_spell_kinds, box))) or "no buffer" for box in boxes)
-    return "; ".join(sorted(phrases))
+    return [" → ".join(filter(None, map(_spell_kinds, box))) or "no buffer" for box in boxes]
 
 
 def _spell_kinds(kinds: frozenset[str]) -> str:
-    if kinds == frozenset(MEMORY_KINDS):
-        return "any"
-    return "/".join(["host", *in_order(kinds - _HOST)] if kinds >= _HOST else in_order(kinds))
+    for name, members in _MEMORY_GROUPS.items():
+        if kinds >= members:
+            return "/".join([name, *in_order(kinds - members)])
+    return "/".join(in_order(kinds))

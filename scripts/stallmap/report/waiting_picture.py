@@ -1,25 +1,33 @@
 """The async-vs-sync table as a picture that is legible at a README's width."""
 
 import itertools
-import textwrap
+import re
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
 from matplotlib.patches import Rectangle
+from matplotlib.textpath import text_to_path
 
 from stallmap.output.figures import MUTED, new_figure
+from stallmap.output.text import printable
 from stallmap.report.waiting import WaitRow
 
 # In inches.
-_WIDTH, _LINE, _PADDING, _BAND = 9.0, 0.155, 0.07, 0.25
-_CALLS_X, _WHEN_X, _DOCUMENTED_X = 0.1, 3.85, 7.0
-# In characters.
-_CALLS_WRAP, _WHEN_WRAP = 51, 50
+_WIDTH, _MARGIN, _LINE, _PADDING, _BAND = 9.0, 0.04, 0.15, 0.06, 0.24
+_CALLS, _WHEN, _DOCUMENTED, _SURPRISE = 0.1, 3.75, 6.72, 7.7
+_GUTTER = 0.12
 
 _FONT_SIZE = 8.5
-_BAND_COLOURS = {"bad": ("#8f3900", "white"), "warn": ("#f3c35f", "black")}
-_BAND_COLOURS |= {"good": ("#cfe7f6", "black"), "muted": ("#e4e4e4", "black")}
-_SURPRISE_COLOUR = "#a84300"
+_WORDS = re.compile(r"(?:\d\S* )?\S+")  # A number stays with its unit.
+_BAND_COLOURS = {
+    "bad": ("#8f3900", "white"),
+    "warn": ("#f3c35f", "black"),
+    "good": ("#cfe7f6", "black"),
+    "muted": ("#e4e4e4", "black"),
+}
+_SURPRISE_INK, _SURPRISE_PAPER = "#8f3900", "#fdf6e7"
 
 
 def draw_waits(rows: list[WaitRow]) -> Figure:
@@ -27,18 +35,19 @@ def draw_waits(rows: list[WaitRow]) -> Figure:
     figure.set_layout_engine("none")
     axes = figure.add_axes((0, 0, 1, 1))
     axes.set_axis_off()
-    for x, heading in ((_CALLS_X, "Calls"), (_WHEN_X, "When"), (_DOCUMENTED_X, "NVIDIA documents")):
-        axes.text(x, _BAND / 2, heading, va="center", weight="bold", color=MUTED)
+    headings = {_CALLS: "Calls", _WHEN: "When", _DOCUMENTED: "NVIDIA says", _SURPRISE: "Surprise"}
+    for x, heading in headings.items():
+        axes.text(x, _BAND / 2, heading, va="center", weight="bold", size=_FONT_SIZE, color=MUTED)
     y = _BAND
     for seen, group in itertools.groupby(rows, key=lambda row: row.observed):
-        background, ink = _BAND_COLOURS[seen.tone]
-        axes.add_patch(Rectangle((0.04, y), _WIDTH - 0.08, _BAND, color=background, linewidth=0))
+        paper, ink = _BAND_COLOURS[seen.tone]
+        _shade(axes, y, _BAND, paper)
         heading = seen.text[:1].upper() + seen.text[1:]
-        axes.text(_CALLS_X, y + _BAND / 2, heading, va="center", weight="bold", size=10, color=ink)
+        axes.text(_CALLS, y + _BAND / 2, heading, va="center", weight="bold", size=10, color=ink)
         y += _BAND
         for index, row in enumerate(group):
             if index:
-                axes.plot((0.04, _WIDTH - 0.04), (y, y), color="#dddddd", linewidth=0.6)
+                axes.plot((_MARGIN, _WIDTH - _MARGIN), (y, y), color="#dddddd", linewidth=0.6)
             y += _draw_row(axes, row, y)
     axes.set(xlim=(0, _WIDTH), ylim=(y, 0))
     figure.set_size_inches(_WIDTH, y)
@@ -47,31 +56,40 @@ def draw_waits(rows: list[WaitRow]) -> Figure:
 
 def _draw_row(axes: Axes, row: WaitRow, top: float) -> float:
     """Returns the row's height."""
-    calls = _wrap_items(", ".join(row.calls), ", ", _CALLS_WRAP)
-    when = _wrap_items(row.when, "; ", _WHEN_WRAP)
-    documented = [row.documented]
 
-    def write(x: float, lines: list[str], first: int = 0, **style: str) -> None:
-        for index, line in enumerate(lines, first):
-            y = top + _PADDING / 2 + (index + 0.76) * _LINE
-            axes.text(x, y, line, fontdict={"size": _FONT_SIZE, **style})
+    def write(x: float, lines: list[str], **style: Any) -> None:
+        for index, line in enumerate(lines):
+            axes.text(
+                x, top + _PADDING / 2 + (index + 0.78) * _LINE, line, size=_FONT_SIZE, **style
+            )
 
-    write(_CALLS_X, calls, family="monospace")
-    write(_WHEN_X, when)
+    calls = _wrap([f"{call}," for call in row.calls[:-1]] + [row.calls[-1]], _WHEN - _CALLS)
+    when = [
+        line for clause in row.when for line in _wrap(_WORDS.findall(clause), _DOCUMENTED - _WHEN)
+    ]
+    height = max(len(calls), len(when)) * _LINE + _PADDING
+    write(_CALLS, calls)
+    write(_WHEN, when)
+    write(_DOCUMENTED, [row.documented])
     if row.surprise:
-        documented = [f"{row.documented}  ▲ surprise"]
-        write(_DOCUMENTED_X, documented, color=_SURPRISE_COLOUR, weight="bold")
-    else:
-        write(_DOCUMENTED_X, documented)
-    return max(len(calls), len(when)) * _LINE + _PADDING
+        _shade(axes, top, height, _SURPRISE_PAPER)
+        write(_SURPRISE, [row.surprise], color=_SURPRISE_INK, weight="bold")
+    return height
 
 
-def _wrap_items(text: str, separator: str, width: int) -> list[str]:
-    """Breaks lines between items where it can, and inside an item only if that is too long."""
-    lines: list[str] = []
-    for item in text.replace(separator, separator.strip() + "\n").split("\n"):
-        if lines and len(lines[-1]) + len(item) < width:
-            lines[-1] += " " + item
+def _shade(axes: Axes, top: float, height: float, colour: str) -> None:
+    axes.add_patch(Rectangle((_MARGIN, top), _WIDTH - 2 * _MARGIN, height, color=colour, lw=0))
+
+
+def _wrap(pieces: list[str], column_width: float) -> list[str]:
+    """Joins pieces into lines, by their width in print."""
+    font = FontProperties(size=_FONT_SIZE)
+    lines = pieces[:1]
+    for piece in pieces[1:]:
+        longer = f"{lines[-1]} {piece}"
+        points, _, _ = text_to_path.get_text_width_height_descent(printable(longer), font, False)
+        if points / 72 <= column_width - _GUTTER:
+            lines[-1] = longer
         else:
-            lines += textwrap.wrap(item, width)
+            lines.append(piece)
     return lines

@@ -18,6 +18,7 @@ def summarize(family: Family, frame: pd.DataFrame) -> pd.DataFrame:
     A case has the worst status of its processes, and is unstable if their verdicts differ. Only ok
     cases carry results. A count or timing is the median of the processes, with NAME_low and
     NAME_high beside it: a count's whole range, `max_column` included, and a timing's BAND.
+    A count also has NAME_processes: how many of the processes found one.
     """
     codes, cases = pd.factorize(frame["case"], sort=True)
     statuses = frame["status"].to_numpy(dtype=object)
@@ -54,6 +55,8 @@ def summarize(family: Family, frame: pd.DataFrame) -> pd.DataFrame:
             if column.max_column:
                 spread[2] = np.fmax(spread[2], quantiles(column.max_column, 1)[0])
             data[name], data[f"{name}_low"], data[f"{name}_high"] = np.where(ok, spread, np.nan)
+        if column.kind == "count":
+            data[f"{name}_processes"] = np.bincount(codes, frame[name].notna(), len(cases))
     return pd.DataFrame(data)
 
 

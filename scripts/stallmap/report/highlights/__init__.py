@@ -1,0 +1,48 @@
+"""The "on this machine" list: a run's practical answers, a sentence or two each."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Literal
+
+from stallmap.report.highlights import costs, stalls
+from stallmap.report.highlights.evidence import Evidence, NoEvidence
+from stallmap.report.sources import Results
+
+Support = Literal["verdicts", "timings"]  # The family's table that backs an item.
+
+_ITEMS: tuple[tuple[str, str, Support, Callable[[Evidence], str]], ...] = (
+    ("threshold", "Pageable copies", "verdicts", stalls.pageable_threshold),
+    ("queue", "Full queues", "verdicts", stalls.queue_capacity),
+    ("transfer", "Pinning", "timings", costs.pinning),
+    ("launch", "Launches", "timings", costs.launches),
+    ("contention", "Overlap", "timings", costs.overlap),
+    ("ordering", "Other streams", "verdicts", stalls.later_work),
+    ("threads", "Other threads", "verdicts", stalls.frozen_threads),
+    ("processes", "Other processes", "timings", costs.time_slices),
+    ("first-use", "First use", "verdicts", stalls.first_use),
+    ("aliasing", "Shared queues", "verdicts", stalls.shared_queues),
+    ("managed", "Managed memory", "timings", costs.faults),
+    ("allocation", "Allocation", "timings", costs.pools),
+    ("fragments", "Small pieces", "timings", costs.small_pieces),
+    ("fragments", "Cliffs", "verdicts", stalls.cliffs),
+    ("pipeline", "Pinned ring", "timings", costs.ring),
+)
+
+
+@dataclass(frozen=True)
+class Highlight:
+    topic: str
+    text: str
+    support: Support
+
+
+def highlights_of(results: Results) -> list[Highlight]:
+    """An item is left out if the run lacks the cases that it rests on."""
+    evidence = Evidence(results.family, results.ok.to_dict("records"))
+    highlights = []
+    for family, topic, support, sentence in _ITEMS:
+        if family == results.family.name:
+            with suppress(NoEvidence):
+                highlights.append(Highlight(topic, sentence(evidence), support))
+    return highlights
