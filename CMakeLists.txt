@@ -1,12 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 
-# Machine code for every generation that the toolkit knows, and PTX for later ones. CUDAARCHS in
-# the environment overrides it.
-if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-  set(CMAKE_CUDA_ARCHITECTURES all-major)
-endif()
-
-project(stallmap VERSION 0.1.0 LANGUAGES CXX CUDA)
+project(stallmap VERSION 0.1.0 LANGUAGES CXX)
+include(cmake/Cuda.cmake)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)

@@ -16,7 +16,8 @@ const auto priority =
 const Count stuck_streams{"stuck_streams",
                           "Independent streams that cannot finish while one is held", "streams",
                           Better::lower};
-const Timing alone_us = Timing{"alone_us_p50", "The same with nothing beside it"}.unjudged();
+const Timing alone_us =
+    Timing{"alone_us_p50", "Median time of the small operation with nothing beside it"}.unjudged();
 
 constexpr std::size_t kSmallCopy = 256 * KiB;
 constexpr std::size_t kLargeCopy = 32 * MiB;

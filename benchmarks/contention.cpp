@@ -25,7 +25,8 @@ const Timing overlap =
     Timing{"overlap", "Serial time over time in all streams", "ratio", Better::higher}.unjudged();
 const Timing probe_p50 =
     Timing{"probe_us_p50", "Median round trip of a small operation beside the work"}.unjudged();
-const Timing probe_p99 = Timing{"probe_us_p99", "Its 99th percentile"}.unjudged();
+const Timing probe_p99 =
+    Timing{"probe_us_p99", "99th percentile of the small operation's round trip"}.unjudged();
 
 constexpr std::size_t kCopyBytes = MiB;
 constexpr std::uint64_t kKernelNs = 40'000;
@@ -173,6 +174,13 @@ Family contention_family() {
                       {"total_us_p50"},
                       "",
                       {{"stream", {"nonblocking"}}, {"work", {"copy"}}},
+                      true},
+                     {"probe-by-kind",
+                      "A small operation's tail beside four streams of its own kind",
+                      "work",
+                      {"probe_us_p99"},
+                      "",
+                      {{"streams", {"4"}}, {"src", {"", "pinned"}}},
                       true},
                      {"kinds",
                       "Overlap of four streams, by stream kind",

@@ -30,8 +30,8 @@ const Verdict others_wait{"other_kernels_wait", "Meanwhile that thread's kernel 
 const Verdict waits_again{"waits_again", "The second use also waits, on the host or the GPU"};
 const Timing call_us =
     Timing{"call_us", "Host time in the first call, with nothing held"}.unjudged();
-const Timing total_us{"total_us", "Time until its work is done"};
-const Timing again_us = Timing{"again_us", "The same for the second use"}.unjudged();
+const Timing total_us{"total_us", "Time from the first call until its work is done"};
+const Timing again_us = Timing{"again_us", "Time until the second use is done"}.unjudged();
 const Timing bystander_us =
     Timing{"bystander_us_max", "Another thread's longest launch meanwhile"}.unjudged();
 

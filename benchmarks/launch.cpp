@@ -182,7 +182,7 @@ std::vector<Plot> plots() {
            "Graph against stream",
            "kernels",
            {"call_us_p50", "total_us_p50"},
-           "",
+           "call",
            {{"measure", {"latency"}}, {"bytes", {"0"}}, {"stream", {"nonblocking"}}},
            true},
           {"wait",

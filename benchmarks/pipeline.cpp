@@ -13,7 +13,7 @@ const auto ring_bytes =
 const auto piece_bytes =
     number_axis("piece_bytes", "What a thread copies at a time", "bytes", 4 * KiB, 64 * MiB);
 const auto stores =
-    choice_axis<Stores>("stores", "Whether the threads write through the caches or past them",
+    choice_axis<Stores>("stores", "Plain stores, past the caches, or pushed to the shared cache",
                         {"cached", "streaming", "demoted"});
 
 const Timing throughput = Timing{"throughput_gbps", "The job's bytes over its time from end to end",
@@ -27,6 +27,9 @@ const Timing overlap = Timing{"overlap", "The three stages' times, each by itsel
                            .unjudged();
 const Timing held_us =
     Timing{"held_us_p50", "Median time until the calling thread is free"}.unjudged();
+
+// With the submitting thread, one short of 16 CPUs.
+constexpr std::size_t kMostThreads = 14;
 
 void measure(Rig& rig, const Case& point, Measurement& results) {
   const bool whole_job = point[axis::measure] == "job";
@@ -64,10 +67,10 @@ std::vector<Grid> grids() {
                                          Cure::managed, Cure::pinned});
   const Grid ring =
       stem.only(method, {Cure::ring})
-          .over(axis::threads, {1, 4, 8, 12})
+          .over(axis::threads, {1, 4, 8, kMostThreads})
           .over(ring_bytes, {32 * MiB})
           .over(piece_bytes, {256 * KiB})
-          .over(stores, {Stores::cached})
+          .over(stores, {Stores::demoted})
           .where([](const Case& point) {
             return point[piece_bytes] <= point[ring_bytes] && point[piece_bytes] % 64 == 0;
           });
@@ -78,8 +81,14 @@ std::vector<Grid> grids() {
     return grid.only(axis::measure, {"upload"})
         .over(axis::bytes, geometric(256 * KiB, 256 * MiB, 4));
   };
-  return {job(others), job(ring), upload(others.preferring(method, {Cure::plain, Cure::pinned})),
-          upload(ring.over(axis::threads, {12})), upload(ring).over(axis::bytes, {256 * MiB})};
+  return {job(others),
+          job(ring),
+          upload(others.preferring(method, {Cure::plain, Cure::pinned})),
+          upload(ring.over(axis::threads, {kMostThreads})),
+          upload(ring.over(axis::threads, {kMostThreads}))
+              .over(axis::bytes, {256 * MiB})
+              .over(stores, {Stores::cached, Stores::streaming}),
+          upload(ring).over(axis::bytes, {256 * MiB})};
 }
 
 Footprint footprint(const Case& point) {
@@ -93,42 +102,43 @@ Footprint footprint(const Case& point) {
 }  // namespace
 
 Family pipeline_family() {
-  const std::map<std::string, Strings> jobs = {{"measure", {"job"}}, {"threads", {"", "12"}}};
-  return {.schema = {.name = "pipeline",
-                     .question = "Which way of getting pageable data to the GPU and back is best?",
-                     .axes = {&axis::measure, &method, &axis::bytes, &axis::threads, &ring_bytes,
-                              &piece_bytes, &stores},
-                     .results = {&column::total_us, &throughput, &upload_rate, &overlap, &held_us},
-                     .grids = grids(),
-                     .plots = {{"job",
-                                "The whole job, and its upload alone",
-                                "method",
-                                {"throughput_gbps", "bandwidth_gbps"},
-                                "",
-                                jobs},
-                               {"held",
-                                "How long the calling thread is held",
-                                "method",
-                                {"held_us_p50", "total_us_p50"},
-                                "",
-                                jobs,
-                                true},
-                               {"upload",
-                                "Upload bandwidth by size",
-                                "bytes",
-                                {"bandwidth_gbps"},
-                                "",
-                                {{"measure", {"upload"}}, {"threads", {"", "12"}}}},
-                               {"threads",
-                                "The ring's upload of 256 MiB, by threads",
-                                "threads",
-                                {"bandwidth_gbps"},
-                                "",
-                                {{"method", {"ring"}},
-                                 {"measure", {"upload"}},
-                                 {"bytes", {"268435456"}}}}}},
-          .measure = with_rig(measure),
-          .footprint = footprint};
+  const Strings most = {"", std::to_string(kMostThreads)};
+  const std::map<std::string, Strings> jobs = {{"measure", {"job"}}, {"threads", most}};
+  return {
+      .schema =
+          {.name = "pipeline",
+           .question = "Which way of getting pageable data to the GPU and back is best?",
+           .axes = {&axis::measure, &method, &axis::bytes, &axis::threads, &ring_bytes,
+                    &piece_bytes, &stores},
+           .results = {&column::total_us, &throughput, &upload_rate, &overlap, &held_us},
+           .grids = grids(),
+           .plots = {{"job",
+                      "The whole job, and its upload alone",
+                      "method",
+                      {"throughput_gbps", "bandwidth_gbps"},
+                      "",
+                      jobs},
+                     {"held",
+                      "How long the calling thread is held",
+                      "method",
+                      {"held_us_p50", "total_us_p50"},
+                      "",
+                      jobs,
+                      true},
+                     {"upload",
+                      "Upload bandwidth by size",
+                      "bytes",
+                      {"bandwidth_gbps"},
+                      "",
+                      {{"measure", {"upload"}}, {"threads", most}, {"stores", {"", "demoted"}}}},
+                     {"threads",
+                      "The ring's upload of 256 MiB, by threads",
+                      "threads",
+                      {"bandwidth_gbps"},
+                      "",
+                      {{"method", {"ring"}}, {"measure", {"upload"}}, {"bytes", {"268435456"}}}}}},
+      .measure = with_rig(measure),
+      .footprint = footprint};
 }
 
 }  // namespace stallmap

@@ -20,7 +20,7 @@ const auto backlog =
 
 const Timing total_p99 =
     Timing{"total_us_p99", "99th percentile of an empty kernel's round trip"}.unjudged();
-const Timing total_max = Timing{"total_us_max", "Its maximum"}.unjudged();
+const Timing total_max = Timing{"total_us_max", "Longest round trip of an empty kernel"}.unjudged();
 const Timing launch_rate =
     Timing{"launches_per_s", "Empty kernels finished each second, 100 between waits", "1/s",
            Better::higher}
@@ -31,7 +31,7 @@ const Timing time_slice =
 const Timing call_p50 = column::call_us.unjudged();
 const Timing call_p99 =
     Timing{"call_us_p99", "99th percentile of host time in the call"}.unjudged();
-const Timing call_max = Timing{"call_us_max", "Its maximum"}.unjudged();
+const Timing call_max = Timing{"call_us_max", "Longest host time in the call"}.unjudged();
 const Timing copy_us = Timing{"copy_us", "Elapsed time for each finished copy"}.unjudged();
 
 void measure_latency(Rig& rig, const Case& point, Measurement& results) {
@@ -117,8 +117,8 @@ Family processes_family() {
                  .plots = {{"latency",
                             "An empty kernel's round trip beside busy neighbours",
                             "neighbours",
-                            {"total_us_p50", "total_us_max"},
-                            "",
+                            {"total_us_p50", "total_us_p99", "total_us_max"},
+                            "neighbour_kind",
                             {{"measure", {"latency"}}},
                             true},
                            {"throughput",

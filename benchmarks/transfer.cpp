@@ -107,32 +107,31 @@ std::vector<Grid> grids() {
 }
 
 std::vector<Plot> plots() {
-  const auto copies = [](const char* side) -> std::map<std::string, Strings> {
+  const auto copies = [](const Strings& from, const Strings& to) -> std::map<std::string, Strings> {
     return {{"call", {"cudaMemcpyAsync"}},
             {"flow", {"one-way"}},
             {"stream", {"nonblocking"}},
-            {side, {"device"}}};
+            {"src", from},
+            {"dst", to}};
   };
+  const Strings host = {"pageable", "pinned", "registered", "write-combined", "huge-page"};
+  const Strings on_gpu = {"device", "managed"};
+  const Strings bandwidth = {"bandwidth_gbps"};
   return {
-      {"upload", "Bandwidth to the device", "bytes", {"bandwidth_gbps"}, "", copies("dst"), true},
-      {"download",
-       "Bandwidth from the device",
-       "bytes",
-       {"bandwidth_gbps"},
-       "",
-       copies("src"),
-       true},
+      {"upload", "Bandwidth to the device", "bytes", bandwidth, "", copies(host, {"device"})},
+      {"download", "Bandwidth from the device", "bytes", bandwidth, "", copies({"device"}, host)},
+      {"local", "Bandwidth within the device", "bytes", bandwidth, "", copies(on_gpu, on_gpu)},
       {"call",
        "Uploads: time in the call and time to completion",
        "bytes",
        {"call_us_p50", "total_us_p50"},
        "src",
-       copies("dst"),
+       copies({"pageable", "pinned"}, {"device"}),
        true},
       {"ways",
-       "Pinned uploads by copy engine and by kernel, alone and beside a download",
+       "Pinned uploads by copy, 2D copy and kernel, alone and beside a download",
        "bytes",
-       {"bandwidth_gbps"},
+       bandwidth,
        "flow",
        {{"src", {"pinned"}}, {"dst", {"device"}}, {"stream", {"nonblocking"}}}}};
 }

@@ -1,7 +1,6 @@
 # Each library is the system's copy when there is one, else a pinned download.
 include(FetchContent)
 
-find_package(CUDAToolkit 12.4 REQUIRED)
 find_package(Threads REQUIRED)
 
 function(stallmap_need package minimum repository tag)

@@ -9,7 +9,9 @@ inline const Timing call_us{"call_us_p50", "Median host time in the call"};
 inline const Timing total_us{"total_us_p50",
                              "Median time from the call until the host sees it done"};
 inline const Timing bandwidth =
-    Timing{"bandwidth_gbps", "Bytes moved over that time", "GB/s", Better::higher}.unjudged();
+    Timing{"bandwidth_gbps", "Bytes moved over the median time to completion", "GB/s",
+           Better::higher}
+        .unjudged();
 inline const Timing samples =
     Timing{"samples", "Samples behind the tail figures; under 100, p99 is the maximum", "samples",
            Better::neither}

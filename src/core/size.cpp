@@ -10,9 +10,8 @@ namespace stallmap {
 
 std::optional<std::size_t> parse_count(std::string_view text) {
   std::size_t value = 0;
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, value);
-  if (error != std::errc{} || stop != end) return std::nullopt;
+  const auto [stop, error] = std::from_chars(text.begin(), text.end(), value);
+  if (error != std::errc{} || stop != text.end()) return std::nullopt;
   return value;
 }
 

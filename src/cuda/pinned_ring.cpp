@@ -136,6 +136,8 @@ void PinnedRing::submit() {
       send(transfers_[next++ % kTransfers], sent, end);
       sent = end;
     }
+    // Nothing to send or to poll: with few CPUs, the helpers need this one.
+    if (oldest == next) std::this_thread::yield();
     if (const Transfer& transfer = transfers_[oldest % kTransfers];
         oldest < next && finished(cudaEventQuery(transfer.done.get()))) {
       landed_ = transfer.end;
