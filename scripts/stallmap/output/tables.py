@@ -1,12 +1,15 @@
 """A table of text, and saving it as Markdown, LaTeX and CSV."""
 
 import csv
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from stallmap.output.text import escape_latex, escape_markdown, escape_spreadsheet
+
+_CHARACTERS_ACROSS = 120  # A page's width in \footnotesize.
 
 Tone = Literal["", "good", "warn", "bad", "muted"]
 
@@ -56,7 +59,7 @@ def to_markdown(table: Table) -> str:
 
 def to_latex(table: Table) -> str:
     """A longtable as wide as the line, with each column's share following its text."""
-    header, *rows = (" & ".join(map(escape_latex, row)) + r" \\" for row in table.text_rows)
+    header, *rows = (" & ".join(map(_latex_cell, row)) + r" \\" for row in table.text_rows)
     weights = [_width(column) for column in zip(*table.text_rows, strict=True)]
     columns = "".join(
         rf">{{\raggedright\arraybackslash}}p{{\dimexpr{weight / sum(weights):.3f}"
@@ -67,7 +70,8 @@ def to_latex(table: Table) -> str:
     return "\n".join(
         [
             r"% Needs \usepackage{array,booktabs,longtable}",
-            r"{\footnotesize",
+            r"{\footnotesize" if sum(weights) <= _CHARACTERS_ACROSS else r"{\scriptsize",
+            r"\setlength{\tabcolsep}{3pt}\setlength{\LTcapwidth}{\linewidth}",
             rf"\begin{{longtable}}{{{columns}}}",
             rf"\caption{{{escape_latex(caption)}}} \\",
             *(rf"\toprule {header} \midrule \{end}" for end in ("endfirsthead", "endhead")),
@@ -79,7 +83,12 @@ def to_latex(table: Table) -> str:
     )
 
 
+def _latex_cell(text: str) -> str:
+    """Long names may break after _ and /."""
+    return re.sub(r"([_/])", r"\1\\allowbreak{}", escape_latex(text))
+
+
 def _width(column: Sequence[str]) -> float:
     """In characters: the longest word, which cannot wrap, and some more for long cells."""
-    longest_word = max((len(word) for text in column for word in text.split()), default=1)
-    return 3 + min(longest_word, 40) + min(max(map(len, column)), 60) / 6
+    longest_word = max(len(word) for text in column for word in re.split("[ _/]", text))
+    return 2 + min(longest_word, 40) + min(max(map(len, column)), 60) / 8

@@ -124,10 +124,15 @@ def _series(cases: list[Case], axes: list[str], plot: Plot, columns: dict[str, C
 
 
 def _conditions(cases: list[Case], axes: list[str], columns: dict[str, Column]) -> str:
-    """The axes that have one value wherever they apply."""
-    values = {axis: {case[axis] for case in cases} - {""} for axis in axes}
-    phrase = name_values({axis: min(one) for axis, one in values.items() if len(one) == 1}, columns)
-    return f"Cases: {phrase}" if phrase else ""
+    """The axes that have one value in all cases, then those with one value or none."""
+    everywhere: dict[str, Any] = {}
+    in_places: dict[str, Any] = {}
+    for axis in axes:
+        values = {case[axis] for case in cases}
+        if len(given := values - {""}) == 1:
+            (in_places if "" in values else everywhere)[axis] = given.pop()
+    groups = (("Cases", everywhere), ("Where they apply", in_places))
+    return ". ".join(f"{lead}: {name_values(group, columns)}" for lead, group in groups if group)
 
 
 def _lower(sentence: str) -> str:

@@ -6,6 +6,7 @@ import textwrap
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patheffects import withStroke
 
 from stallmap.output.figures import bar_style, label_ticks, line_style, new_figure
 from stallmap.output.numbers import format_value, unit_label
@@ -16,6 +17,7 @@ from stallmap.runs import Column
 _WIDTH = 9.0  # Inches, as are the heights below.
 _TICK_WIDTH = 0.6  # Of a label such as 256 KiB.
 _BAR_GAP = 0.6  # Between groups, in bars.
+_HALO = withStroke(linewidth=2.4, foreground="white")  # Shows a whisker on a dark bar.
 
 
 def draw_lines(chart: Chart, ticks: list[str] | None = None) -> Figure:
@@ -71,7 +73,8 @@ def draw_bars(chart: Chart) -> Figure:
             centres.append(y + (len(bars) - 1) / 2)
             for name, mark in bars:
                 handles[name] = axes.barh(y, mark.value, 0.9, **bar_style(names.index(name)))[0]
-                axes.plot((mark.low, mark.high), (y, y), color="#888888", linewidth=1.2)
+                if mark.low < mark.high:
+                    axes.plot((mark.low, mark.high), (y, y), "k|-", lw=1, path_effects=[_HALO])
                 text = "no limit to " * mark.unbounded + format_value(mark.value, chart.y[0].unit)
                 axes.text(max(mark.high, start), y, f" {text}", va="center", size=7.5)
                 y += 1
@@ -79,6 +82,7 @@ def draw_bars(chart: Chart) -> Figure:
         axes.set_yticks(centres, [spell_value(x, chart.x) for x in _categories(panel)])
         axes.set_ylim(rows - _BAR_GAP, -1)
         axes.grid(False, axis="y")
+        axes.set_ylabel(chart.x.name)
         axes.set_xlabel(_result_axis_label(chart.y))
     _legend(figure, chart.legend_title, names, handles)
     return figure
