@@ -40,7 +40,7 @@ double sum_of(const Json& rows, const std::string& column, const Json& where) {
 class Examples : public Shell, public testing::WithParamInterface<bool> {
  protected:
   void SetUp() override {
-    if (live() && run(program("empty_launches") + " 1").status != 0) GTEST_SKIP() << "No GPU";
+    if (live() && run("nvidia-smi -L").status != 0) GTEST_SKIP() << "No GPU";
   }
   static bool live() { return GetParam(); }
   static std::string program(const std::string& name) {
@@ -68,7 +68,10 @@ class Examples : public Shell, public testing::WithParamInterface<bool> {
   }
 
   void expect_python(const std::string& name, const std::string& package) {
-    if (live() && run("python3 -c 'import " + package + "'").status != 0) {
+    if (live() && run("python3 -c 'import importlib.util as u, sys; sys.exit(not "
+                      "u.find_spec(sys.argv[1]))' " +
+                      package)
+                          .status != 0) {
       GTEST_SKIP() << "No " << package;
     }
     const std::string source = "examples/" + name + ".py";
@@ -142,6 +145,27 @@ TEST_P(Examples, ChildProcessesAreTracedAndAForkHarmsNothing) {
   EXPECT_FALSE(findings["partial"].get<bool>());
   expect_planted(findings, "tests/trace/programs/mishaps.cu");
   EXPECT_EQ(sum_of(findings["stalls"], "count", {{"nvtx_range", "step"}}), 5);
+}
+
+TEST_P(Examples, EveryLaunchOfManyThreadsIsRecorded) {
+  const Json findings =
+      findings_of("crowded", "--callers busy_for -- " + program("mishaps") + " crowded");
+  EXPECT_FALSE(findings["partial"].get<bool>());
+  EXPECT_EQ(sum_of(findings["callers"], "count", Json::object()), 2 + 64 * 10);
+}
+
+TEST_P(Examples, AProgramOutlivesTheSpaceForItsTrace) {
+  const Json findings = findings_of("cramped", "-- " + program("mishaps") + " cramped");
+  EXPECT_EQ(last.status, 0);
+  EXPECT_GE(findings["dropped"], 1000);
+  EXPECT_TRUE(mentions(dump(findings["notes"]), "cannot write the trace"));
+  expect_planted(findings, "tests/trace/programs/mishaps.cu");
+}
+
+TEST_P(Examples, AProfilerInsideTheProgramIsNamedAndLeftAlone) {
+  const Json findings = findings_of("rival", "-- " + program("mishaps") + " rival");
+  EXPECT_EQ(last.status, 0);
+  EXPECT_TRUE(mentions(dump(findings["notes"]), "another profiler"));
 }
 
 TEST_P(Examples, APyTorchLoopIsDiagnosed) { expect_python("pytorch_loop", "torch"); }

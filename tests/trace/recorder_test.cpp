@@ -50,6 +50,19 @@ TEST_F(Recording, KeepsEveryRecordOfEveryThread) {
   EXPECT_FALSE(process.damaged);
 }
 
+TEST_F(Recording, ARetractedRecordLeavesItsPlaceToTheNext) {
+  RecordFile file(folder.path(), true);
+  RecordWriter writer;
+  for (std::uint32_t call = 0; call < 100'000; ++call) {
+    CallRecord* stored = writer.append(file, CallRecord{{}, 1, 1, 2, 0, call});
+    if (call % 10'000 != 0) writer.retract(*stored);
+  }
+  const Process process = read_back();
+  EXPECT_EQ(process.calls.size(), 10U);
+  EXPECT_FALSE(process.damaged);
+  EXPECT_LT(file_size(record_files(folder.path()).at(0)), 200'000U);
+}
+
 TEST_F(Recording, SurvivesAKill) {
   const auto die = [&] {
     RecordFile file(folder.path(), false);

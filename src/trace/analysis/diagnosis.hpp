@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "trace/analysis/stall.hpp"
+#include "trace/analysis/thresholds.hpp"
 #include "trace/analysis/work_index.hpp"
 
 namespace stallmap::trace {
@@ -38,7 +39,7 @@ class Diagnosis {
   bool wait_for_stream(Stall& stall, std::uint32_t stream, Nanoseconds until,
                        std::uint32_t queued_before) const;
   bool wait_for_device(Stall& stall) const;
-  bool wait_for_anything(Stall& stall, Nanoseconds until) const;
+  bool wait_for_anything(Stall& stall, Nanoseconds until, Nanoseconds within = kWakeUp) const;
 
   [[nodiscard]] Stall with_loading_wait(const Stall& stall) const;
   [[nodiscard]] Stall begin(const CallRecord& call, Cause cause, Evidence evidence) const;

@@ -11,8 +11,6 @@ namespace stallmap::trace {
 inline constexpr Nanoseconds kClockError = 10'000;
 /// A call returns within this long of the work that it waited for.
 inline constexpr Nanoseconds kWakeUp = 200'000;
-/// A shorter wait cannot be told from the call's own cost.
-inline constexpr Nanoseconds kShortestWait = 10'000;
 /// Shorter calls overlap another thread's by chance too often.
 inline constexpr Nanoseconds kShortestHold = 100'000;
 /// The operating system alone can take a thread away for nearly this long.

@@ -95,12 +95,12 @@ bool Diagnosis::wait_for_device(Stall& stall) const {
   return awaited.main != nullptr;
 }
 
-bool Diagnosis::wait_for_anything(Stall& stall, Nanoseconds until) const {
+bool Diagnosis::wait_for_anything(Stall& stall, Nanoseconds until, Nanoseconds within) const {
   if (process_.light) return false;
   const CallRecord& call = *stall.call;
   const Awaited awaited =
       work_.ended_in({call.start, until + kClockError}, call.correlation, anything);
-  if (awaited.main == nullptr || until - awaited.until > kWakeUp) return false;
+  if (awaited.main == nullptr || until - awaited.until > within) return false;
   set_wait(stall, awaited.main, std::min(awaited.until, until));
   return true;
 }
@@ -122,7 +122,7 @@ std::optional<Stall> Diagnosis::held_by_thread(const CallRecord& call) const {
   if (holder == nullptr) return std::nullopt;
   Stall stall = begin(call, Cause::kOtherThread, Evidence::kInferred);
   stall.holder = holder;
-  if (held.length() >= kShortestUnexplained) wait_for_anything(stall, holder->end);
+  if (held.length() >= kShortestUnexplained) wait_for_anything(stall, holder->end, slack + kWakeUp);
   return stall;
 }
 

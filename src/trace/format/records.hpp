@@ -28,6 +28,8 @@ inline Nanoseconds now() {
   return time.tv_sec * 1'000'000'000 + time.tv_nsec;
 }
 
+/// A shorter wait cannot be told from the call's own cost.
+inline constexpr Nanoseconds kShortestWait = 10'000;
 /// A call that takes this long always has its stack recorded.
 inline constexpr Nanoseconds kSlowCall = 25'000;
 

@@ -48,7 +48,7 @@ std::string split_of(const StallSite& site) {
 }
 
 std::string cause_of(const StallSite& site) {
-  const std::string name(name_of(site.cause));
+  std::string name(name_of(site.cause));
   if (site.evidence == Evidence::kNone) return name;
   return name + (site.evidence == Evidence::kRecorded ? " (recorded by CUPTI)"
                                                       : " (inferred from intervals)");
@@ -138,7 +138,7 @@ std::string summarize(const Findings& findings, std::size_t top) {
   page.line("stallmap: {}{}trace of {}", findings.partial ? "PARTIAL " : "",
             findings.light ? "light " : "", join(words, " "));
   if (findings.records > 0) {
-    page.line("{} in {} by {}; {} dropped", counted(findings.calls, "CUDA call"),
+    page.line("{} recorded in {} by {}; {} dropped", counted(findings.calls, "CUDA call"),
               format_time(findings.recorded_time), counted(findings.processes, "process"),
               counted(findings.dropped, "record"));
   }

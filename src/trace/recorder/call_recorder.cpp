@@ -143,6 +143,9 @@ void CallRecorder::leave(Thread& thread) {
       is_wanted(thread, functions_[call.function].kind)) {
     thread.since_sample = 0;
     call.origin = capture_origin(file_, thread.kernel == nullptr ? "" : thread.kernel);
+  } else if (light_ && duration < kShortestWait &&
+             functions_[call.function].kind == CallKind::kKernelLaunch) {
+    thread.writer.retract(call);  // with no kernel records, nothing will ask about it
   }
 }
 

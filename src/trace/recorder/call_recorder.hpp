@@ -15,8 +15,8 @@ namespace stallmap::trace {
 /// for API records, and lets a slow call be unwound while its stack still exists.
 class CallRecorder {
  public:
-  CallRecorder(RecordFile& file, std::string wanted_kernel)
-      : file_(file), wanted_kernel_(std::move(wanted_kernel)) {}
+  CallRecorder(RecordFile& file, bool light, std::string wanted_kernel)
+      : file_(file), light_(light), wanted_kernel_(std::move(wanted_kernel)) {}
 
   void enable(CUpti_SubscriberHandle subscriber);
   void on_call(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData& data);
@@ -40,6 +40,7 @@ class CallRecorder {
   bool is_wanted(Thread& thread, CallKind kind) const;
 
   RecordFile& file_;
+  bool light_;
   std::string wanted_kernel_;
   std::array<Function, 2 * std::size_t{kIdsPerDomain}> functions_;
 };

@@ -15,8 +15,11 @@
 namespace stallmap::trace {
 namespace {
 
-/// A killed program loses the GPU records of about this long. It loses no call.
-constexpr std::chrono::milliseconds kFlushPeriod{200};
+/// A killed program's last call is timed up to the last beat.
+constexpr std::chrono::milliseconds kHeartbeat{25};
+/// It loses the GPU records since the last flush, but no call.
+constexpr unsigned kBeatsPerFlush = 8;
+constexpr unsigned kBeatsPerLightFlush = 40;
 
 std::string setting(const char* name) {
   const char* value = std::getenv(name);
@@ -26,7 +29,7 @@ std::string setting(const char* name) {
 struct Recorder {
   bool light = !setting(kLightVariable).empty();
   RecordFile file{setting(kFolderVariable), light};
-  CallRecorder calls{file, setting(kCallersVariable)};
+  CallRecorder calls{file, light, setting(kCallersVariable)};
   std::once_flag first_context;
   std::mutex flush_mutex;
   bool exiting = false;
@@ -62,12 +65,13 @@ void CUPTIAPI on_callback(void*, CUpti_CallbackDomain domain, CUpti_CallbackId i
 }
 
 void flush_periodically(Recorder& recorder) {
-  for (;;) {
-    std::this_thread::sleep_for(kFlushPeriod);
+  const unsigned period = recorder.light ? kBeatsPerLightFlush : kBeatsPerFlush;
+  for (unsigned beat = 1;; ++beat) {
+    std::this_thread::sleep_for(kHeartbeat);
     const std::scoped_lock lock(recorder.flush_mutex);
     if (recorder.exiting) return;
     recorder.file.mark_alive();
-    cuptiActivityFlushAll(0);
+    if (beat % period == 0) cuptiActivityFlushAll(0);
   }
 }
 

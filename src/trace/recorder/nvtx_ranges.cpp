@@ -159,8 +159,10 @@ std::string enclosing_range() {
   const Range* pushed = mine.pushed.empty() ? nullptr : &mine.pushed.back();
   if (shared().any_started) {
     const std::scoped_lock lock(shared().mutex);
-    auto latest = shared().started.lower_bound((mine.thread + 1) << kOrderBits);
-    if (latest != shared().started.begin() && (--latest)->first >> kOrderBits == mine.thread &&
+    const auto& started = shared().started;
+    const auto latest =
+        std::make_reverse_iterator(started.lower_bound((mine.thread + 1) << kOrderBits));
+    if (latest != started.rend() && latest->first >> kOrderBits == mine.thread &&
         (pushed == nullptr || latest->second.order > pushed->order)) {
       return latest->second.name;
     }

@@ -45,6 +45,16 @@ class RecordWriter {
     return stored;
   }
 
+  /// Withdraws the record that was appended last.
+  template <class Record>
+  void retract(Record& record) {
+    record.header.type = RecordType::kUnfinished;
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    std::memset(reinterpret_cast<std::byte*>(&record) + sizeof record.header, 0,
+                sizeof record - sizeof record.header);
+    used_ -= sizeof record;
+  }
+
  private:
   std::byte* reserve(RecordFile& file, std::size_t bytes);
 

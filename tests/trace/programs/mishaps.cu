@@ -1,14 +1,40 @@
 // Stalls for 100 ms, then meets the mishap that its argument names.
+#include <dlfcn.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <string>
+#include <vector>
 
 #include "example.cuh"
 
+/// As a profiler inside the program would. The recorder's library leads to CUPTI's.
+void subscribe_to_cupti() {
+  using Callback = void (*)();
+  void* recorder = dlopen(std::getenv("CUDA_INJECTION64_PATH"), RTLD_NOW);
+  const auto subscribe =
+      reinterpret_cast<int (*)(void**, Callback, void*)>(dlsym(recorder, "cuptiSubscribe"));
+  void* subscriber = nullptr;
+  if (subscribe(&subscriber, [] {}, nullptr) != 0) std::exit(3);
+}
+
+void launch_from_threads(int thread_count, int launches) {
+  std::vector<std::thread> threads;
+  for (int thread = 0; thread < thread_count; ++thread) {
+    threads.emplace_back([=] {
+      for (int launch = 0; launch < launches; ++launch)
+        busy_for<<<1, 1, 0, cudaStreamPerThread>>>(0);
+      check(cudaStreamSynchronize(cudaStreamPerThread));
+    });
+  }
+  for (std::thread& thread : threads) thread.join();
+}
+
 int main(int, char** argv) {
   const std::string mishap = argv[1];
+  if (mishap == "rival") subscribe_to_cupti();
   warm_up();
   busy_for<<<1, 1>>>(100);
   check(cudaDeviceSynchronize());  // planted: 100 ms, explicit synchronization
@@ -20,6 +46,12 @@ int main(int, char** argv) {
     }).detach();
     busy_for<<<1, 1>>>(100);
     check(cudaDeviceSynchronize());
+  } else if (mishap == "crowded") {
+    launch_from_threads(64, 10);
+  } else if (mishap == "cramped") {
+    const rlimit file_size{1, 1};
+    setrlimit(RLIMIT_FSIZE, &file_size);
+    launch_from_threads(1, 1000);
   } else if (mishap == "forks") {
     if (fork() == 0) std::exit(0);
     wait(nullptr);
