@@ -51,6 +51,9 @@ class Examples : public Shell, public testing::WithParamInterface<bool> {
     const std::string source =
         live() ? arguments : "--replay " + shell_word(recording(name).string());
     last = run("rm -rf t; exec stallmap trace --out t " + source);
+    if (const char* keep = std::getenv("STALLMAP_KEEP_TRACES"); keep != nullptr && live()) {
+      run("cp -r t " + shell_word(std::filesystem::absolute(keep).string() + "/" + name));
+    }
     return Json::parse(content_of(folder.path() / "t/findings.json"));
   }
 
@@ -92,7 +95,11 @@ TEST_P(Examples, EachPlantedCauseIsFoundAtItsLineWithinTenPercent) {
     expect_planted(findings, "examples/" + file);
     EXPECT_FALSE(findings["partial"].get<bool>()) << name;
     EXPECT_TRUE(findings["stalls"].at(0)["file"].get<std::string>().ends_with(file));
-    EXPECT_EQ(findings["stalls"].at(0)["waited_for"], "busy_for") << name;
+    for (const Json& site : findings["stalls"]) {
+      if (site["total_us"] > 50'000) {
+        EXPECT_EQ(site["waited_for"], "busy_for") << name;
+      }
+    }
   }
 }
 
@@ -143,7 +150,8 @@ TEST_P(Examples, ChildProcessesAreTracedAndAForkHarmsNothing) {
   EXPECT_EQ(last.status, live() ? 7 : 0);
   EXPECT_EQ(findings["processes"], 2);
   EXPECT_FALSE(findings["partial"].get<bool>());
-  expect_planted(findings, "tests/trace/programs/mishaps.cu");
+  expect_planted(findings, "examples/explicit_sync.cu");
+  EXPECT_EQ(sum_of(findings["stalls"], "count", {{"binary", "mishaps"}}), 1);
   EXPECT_EQ(sum_of(findings["stalls"], "count", {{"nvtx_range", "step"}}), 5);
 }
 

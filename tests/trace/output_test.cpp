@@ -51,6 +51,16 @@ TEST_F(Output, AnArrowLeadsFromTheStalledCallToItsKernelEvenInAThinnedTimeline) 
   EXPECT_EQ(left_out, 1U);
 }
 
+TEST_F(Output, WorkThatOverlapsInOneStreamGetsALaneOfItsOwn) {
+  kernel("first", kFirst, 0, 100);
+  kernel("overlapping", kFirst, 50, 150);
+  kernel("later", kFirst, 200, 300);
+  std::map<std::string, int> tracks;
+  for (const Json& event : events(10)) tracks[event["name"]] = event.value("tid", 0);
+  EXPECT_NE(tracks.at("first"), tracks.at("overlapping"));
+  EXPECT_EQ(tracks.at("first"), tracks.at("later"));
+}
+
 TEST_F(Output, NamesStayTextInATerminalAndASpreadsheet) {
   stall_behind("=1+1,\"\x1b\xc2\x9b\n\xff");
   const Findings found = findings();

@@ -77,7 +77,6 @@ _TABLES: dict[str, tuple[str, Columns]] = {
             "Call": lambda row: row["call"],
             "Cause": _cause,
             "Where": lambda row: row["place"],
-            "Behind": lambda row: row["held_by"] or row["waited_for"],
         },
     ),
     "copies": (

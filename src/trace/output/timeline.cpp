@@ -54,7 +54,7 @@ class Timeline::ProcessWriter {
       details = {{"place", glossary_.entry(call).place.site.describe()},
                  {"nvtx_range", process_.text(process_.origin(call.origin).range)}};
     }
-    std::string name = process_.function(call).name;
+    std::string name = glossary_.entry(call).place.call;
     if (stall != nullptr) {
       name += fmt::format(": {}", name_of(stall->cause));
       details["evidence"] = name_of(stall->evidence);
@@ -65,20 +65,29 @@ class Timeline::ProcessWriter {
   }
 
   void work(const WorkRecord& work) {
+    const bool legacy = process_.stream_kind(work.stream) == StreamKind::kLegacy;
+    work_tracks_[&work] = free_lane(
+        fmt::format("GPU {} stream {}{}", work.device, work.stream, legacy ? " (legacy)" : ""),
+        {work.start, work.end});
     slice(track(work), {work.start, work.end}, glossary_.name(work), "gpu",
           work.kind == WorkKind::kKernel ? Json::object() : Json{{"bytes", work.name_or_bytes}});
   }
 
   void managed(const ManagedRecord& record) {
-    slice(track("managed memory: " + std::string(name_of(record.kind))), {record.start, record.end},
-          std::string(name_of(record.kind)), "managed", {{"amount", record.amount}});
+    const std::string name(name_of(record.kind));
+    const Interval time{record.start, record.end};
+    slice(free_lane("managed memory: " + name, time), time, name, "managed",
+          {{"amount", record.amount}});
   }
 
   /// A viewer ties each end of an arrow to the slice around it, and needs the start to be earlier.
   template <class Target>
   void arrow(const CallRecord& from, const Target& to) {
     const Nanoseconds leaves = from.start + std::min<Nanoseconds>(100, (to.end - from.start) / 3);
-    const Nanoseconds lands = (std::max(leaves, to.start) + to.end) / 2;
+    const Interval awaited{std::max(leaves, to.start), to.end};
+    const Nanoseconds lands = awaited.start + awaited.length() / 2;
+    // Perfetto turns an arrow around if its target began first, so that gets a later slice inside.
+    if (to.start <= from.start) slice(track(to), awaited, "awaited", "wait", Json::object());
     Json event{{"ph", "s"},          {"name", "waits for"},
                {"cat", "wait"},      {"id", timeline_.events_},
                {"tid", track(from)}, {"ts", microseconds(leaves)}};
@@ -116,16 +125,26 @@ class Timeline::ProcessWriter {
     return found->second;
   }
   std::size_t track(const CallRecord& call) { return track(fmt::format("thread {}", call.thread)); }
-  std::size_t track(const WorkRecord& work) {
-    const bool legacy = process_.stream_kind(work.stream) == StreamKind::kLegacy;
-    return track(
-        fmt::format("GPU {} stream {}{}", work.device, work.stream, legacy ? " (legacy)" : ""));
+  std::size_t track(const WorkRecord& work) { return work_tracks_.at(&work); }
+
+  /// A viewer drops slices that overlap in a track, so those go to further lanes. Give them in
+  /// order of end.
+  std::size_t free_lane(const std::string& name, Interval time) {
+    std::vector<Nanoseconds>& ends = lane_ends_[name];
+    const auto lane =
+        std::ranges::find_if(ends, [&](Nanoseconds end) { return end <= time.start; }) -
+        ends.begin();
+    if (lane == std::ssize(ends)) ends.push_back(0);
+    ends[lane] = time.end;
+    return track(lane == 0 ? name : fmt::format("{}, lane {}", name, lane + 1));
   }
 
   Timeline& timeline_;
   const Process& process_;
   Glossary glossary_;
   std::unordered_map<std::string, std::size_t> tracks_;
+  std::unordered_map<std::string, std::vector<Nanoseconds>> lane_ends_;
+  std::unordered_map<const WorkRecord*, std::size_t> work_tracks_;
 };
 
 Timeline::Timeline(std::ostream& out) : out_(out) { out_ << R"({"traceEvents":[)"; }

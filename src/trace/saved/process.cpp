@@ -40,6 +40,7 @@ const CallRecord* Process::call(std::uint32_t correlation) const {
 void Process::arrange() {
   sort_by(calls, &CallRecord::correlation);
   sort_by(work, &WorkRecord::end);
+  sort_by(managed, &ManagedRecord::end);
   sort_by(overheads, &OverheadRecord::correlation);
   for (const CallRecord& call : calls) ended = std::max({ended, call.start, call.end});
 }

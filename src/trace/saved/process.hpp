@@ -42,7 +42,7 @@ struct Process {
   std::vector<CallRecord> calls;          // by correlation, which is the order of entry
   std::vector<WorkRecord> work;           // by end, so unfinished work comes first
   std::vector<OverheadRecord> overheads;  // by correlation
-  std::vector<ManagedRecord> managed;
+  std::vector<ManagedRecord> managed;     // by end
 
   /// Lookups give an empty value for what was not recorded.
   [[nodiscard]] const std::string& text(ContentId id) const;
