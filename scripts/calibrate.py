@@ -70,9 +70,9 @@ def _reach(calibration: Calibration) -> Iterator[str]:
     judgements = [pair.timed.judgement for pair in calibration.forward]
     drift = max(np.nanmax(np.abs(one.class_shift), initial=0) for one in judgements)
     yield f"Largest common shift: {math.expm1(drift):.1%}"
-    alone = np.expm1(np.concatenate([one.detectable for one in judgements]))
-    best, middle = np.nanquantile(alone, (0.1, 0.5))
-    yield f"Detectable in a lone timing: {middle:.0%} at the median, {best:.0%} in the best tenth"
+    detectable = np.expm1(np.concatenate([one.detectable for one in judgements]))
+    best, middle = np.nanquantile(detectable, (0.1, 0.5))
+    yield f"Detectable in ten timings: {middle:.0%} at the median, {best:.0%} in the best tenth"
     smallest = calibration.smallest_reliable_slowdown
     size = f"{smallest:.0%}" if smallest else f"above {max(SLOWDOWNS):.0%}"
     yield f"Smallest planted slowdown found in {RELIABLE:.0%} of groups: {size}"

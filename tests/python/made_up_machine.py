@@ -57,7 +57,9 @@ def timings(seed, change=0.0, paired=False, runs=1, drift_size=0.02):
     )
     described = Column("total_us_p50", "timing", unit="us", better="lower", judged=True)
     new += np.reshape(change, (-1, 1, 1))
-    return Timings(CASES, [described] * len(CASES), Samples(old, new, paired))
+    return Timings(
+        CASES, [described] * len(CASES), Samples(old, new, paired), drift_is_measured=runs > 1
+    )
 
 
 def write_run(folder, seed, change=0.0, drift_size=0.02, **manifest):

@@ -194,6 +194,21 @@ def test_another_machine_is_compared_with_a_warning(compared):
     assert "mix driver and machine" in compared(None, None, gpu="Other").notices[0]
 
 
+@pytest.mark.parametrize(
+    ("host", "slowdown", "outcome"),
+    [
+        ("made-up-host", 1.4, Outcome.REGRESSION),
+        ("another", 1.4, Outcome.UNCONFIRMED),
+        ("another", 2, Outcome.REGRESSION),
+    ],
+)
+def test_machines_differ_more_than_repeats_on_one_show(tmp_path, host, slowdown, outcome):
+    for seed in range(3):
+        made_up.write_run(tmp_path / f"old/{seed}", [transfer(seed)])
+    made_up.write_run(tmp_path / "new", [transfer(3, slowdown=slowdown)], host=host)
+    assert [finding.outcome for finding in of_folders(tmp_path).findings] == [outcome]
+
+
 def test_a_folder_gives_the_range_of_its_runs(tmp_path):
     made_up.write_run(tmp_path / "old/a", [queue(1000), blocking()])
     made_up.write_run(tmp_path / "old/b", [queue(800), edited(blocking(), waits_own=True)])

@@ -37,7 +37,7 @@ def test_missing_processes_are_left_out():
 
 def test_sharing_raises_lucky_variances_and_lowers_none():
     alone = Samples(*np.random.default_rng(1).normal(size=(2, 200, 1, 10)), False).estimate()
-    shared = share_variance(alone)
+    shared = share_variance(alone, machine.CASES[:200])
     assert shared.variance.min() > 2 * alone.variance.min()
     assert (shared.variance >= alone.variance).all()
     assert (shared.freedom > alone.freedom + 5).all()
@@ -62,13 +62,30 @@ def test_false_alarms_are_rare(how):
 @pytest.mark.parametrize("paired", [False, True])
 @pytest.mark.parametrize(
     "words",
-    [("Async", "src:pinned"), ("bytes:1024/",), ("graph", "legacy"), ("cudaFree", "bytes:64/")],
+    [("Async", "src:pinned"), ("bytes:1024/",), ("graph", "legacy")],
 )
 def test_a_quarter_slower_in_a_group_is_found(words, paired):
     group = machine.having(*words)
     slower = [judged(seed, QUARTER * group, paired=paired).slower for seed in range(20)]
     assert sum(found[group].any() for found in slower) >= 18
     assert sum(found[~group].sum() for found in slower) <= 0.05 * np.sum(slower)
+
+
+def test_a_quarter_slower_in_half_of_a_small_family_is_never_silent():
+    """Such a group has no peers to stand out from, so it must clear the drift allowance."""
+    group = machine.having("cudaFree")
+    judgements = [judged(seed, QUARTER * group) for seed in range(20)]
+    assert sum(one.slower[group].any() for one in judgements) >= 15
+    assert all((one.slower | one.unconfirmed)[group].any() for one in judgements)
+
+
+def test_pairing_cancels_shared_noise_and_costs_nothing_without_it():
+    old, new, shared = np.random.default_rng(2).normal(size=(3, 2000, 1, 10))
+    plain, paired = (Samples(old, new, paired).estimate() for paired in (False, True))
+    assert (paired.reach(1e-4) <= plain.reach(1e-4)).all()
+    assert np.mean(paired.p_beyond(0) < 0.05) < 0.07
+    drifting = Samples(old + 10 * shared, new + 10 * shared, paired=True).estimate()
+    assert np.median(drifting.error) < 1.2 * np.median(plain.error)
 
 
 def test_a_group_stands_out_from_a_run_that_drifted():
@@ -78,7 +95,9 @@ def test_a_group_stands_out_from_a_run_that_drifted():
 
 
 def test_a_modest_common_shift_is_a_regression_only_when_paired():
-    unpaired, paired = (judged(0, 0.12, paired=paired, drift_size=0) for paired in (False, True))
+    unpaired, paired = (
+        judged(0, 0.12, Rules(drift=0.15), paired=paired, drift_size=0) for paired in (False, True)
+    )
     assert not unpaired.slower.any()
     assert (unpaired.unconfirmed & unpaired.common).mean() > 0.9
     assert (paired.slower & paired.common).mean() > 0.7
@@ -108,7 +127,7 @@ def test_a_class_that_drifts_is_told_apart():
 
 def test_several_runs_a_side_measure_the_drift():
     def allowed(**how):
-        return np.median(allowance(machine.timings(0, **how).samples, 0.14))
+        return np.median(allowance(machine.timings(0, **how).samples, 0.14, measured=True))
 
     assert allowed() == pytest.approx(0.14)
     assert allowed(runs=5, drift_size=0) < 0.05

@@ -4,8 +4,10 @@ import re
 import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
@@ -52,6 +54,14 @@ def series_of(cases: Sequence[str]) -> list[list[int]]:
         for index, part in enumerate(parts):
             series[(*parts[:index], part.partition(":")[0], *parts[index + 1 :])].append(position)
     return list(series.values())
+
+
+@lru_cache(maxsize=256)
+def series_by_length(cases: tuple[str, ...]) -> list[NDArray[np.intp]]:
+    """The series of two or more cases, as one matrix of positions for each length."""
+    series = series_of(cases)
+    lengths = sorted({len(one) for one in series} - {1})
+    return [np.array([one for one in series if len(one) == length]) for length in lengths]
 
 
 def related_groups(cases: Sequence[str]) -> list[list[int]]:

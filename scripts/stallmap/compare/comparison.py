@@ -41,12 +41,14 @@ class Comparison:
     @property
     def method(self) -> str:
         tolerance = f"Tolerance {self.rules.tolerance * 100:g}%"
-        if self.sides.paired:
+        timings = self.timed.timings
+        if timings.samples.paired:
             return f"Paired: the runs were interleaved, so drift cancels. {tolerance}."
-        assumed = f"{self.rules.drift * 100:g}%"
-        if len(self.sides.old.runs) + len(self.sides.new.runs) == 2:
-            return f"Unpaired, one run a side: {assumed} is allowed for drift. {tolerance}."
-        return f"Unpaired: drift is measured between the runs of a side. {tolerance}."
+        if timings.drift_is_measured:
+            return f"Unpaired: drift is measured between the runs of a side. {tolerance}."
+        cause = "the difference between machines" if timings.machines_differ else "drift"
+        assumed = f"{self.rules.drift_for(timings) * 100:g}%"
+        return f"Unpaired: {assumed} is allowed for {cause}. {tolerance}."
 
     @property
     def tally(self) -> dict[Outcome, int]:
@@ -83,12 +85,11 @@ def compare(sides: Sides, rules: Rules) -> Comparison:
     gaps += column_results(sides, old.keys() - {result.case for result in gaps})
     findings = [*exact_findings(pairs), *timed.findings(), *coverage_findings(gaps)]
     findings.sort(key=_weightiest_first)
-    differences = setup_differences(sides)
     return Comparison(
         sides=sides,
         rules=rules,
-        differences=differences,
-        notices=list(notices(sides, differences)),
+        differences=setup_differences(sides),
+        notices=list(notices(sides)),
         findings=[replace(finding, number=n) for n, finding in enumerate(findings, 1)],
         results=[*(pair.result for pair in pairs), *timed.results, *gaps],
         spans=pairs,

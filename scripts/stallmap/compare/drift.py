@@ -1,6 +1,7 @@
 """Drift: how far timings move between runs when nothing has changed, and which move together."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -17,7 +18,7 @@ ALLOWANCE_IN_DEVIATIONS = 3
 
 def drift_classes(cases: Sequence[str], shifts: Floats) -> list[Rows]:
     """Splits cases along their axes for as long as the parts moved by different amounts."""
-    cuts = list(_cuts(cases))
+    cuts = _cuts(tuple(cases)) if len(cases) >= 2 * SMALLEST_CLASS else []
 
     def split(rows: Rows) -> list[Rows]:
         options = [
@@ -39,22 +40,25 @@ def _misfit(shifts: Floats) -> float:
     return float(np.abs(shifts - np.median(shifts)).sum())
 
 
-def _cuts(cases: Sequence[str]) -> Iterator[Flags]:
+@lru_cache(maxsize=64)
+def _cuts(cases: tuple[str, ...]) -> list[Flags]:
     """Cases up to a value of a numeric axis, or with a word such as "pageable" on any axis."""
     named = [axes_of(case) for case in cases]
+    cuts = []
     for axis, value in dict.fromkeys(item for axes in named for item in axes.items()):
         values = [axes.get(axis, "") for axes in named]
         if value.isdecimal():
-            yield np.array([one.isdecimal() and int(one) <= int(value) for one in values])
+            cuts.append([one.isdecimal() and int(one) <= int(value) for one in values])
         else:
-            yield np.array(values) == value
-            yield np.array([value in axes.values() for axes in named])
+            cuts.append([one == value for one in values])
+            cuts.append([value in axes.values() for axes in named])
+    return list(np.array(cuts))
 
 
-def allowance(samples: Samples, assumed: float) -> Floats:
+def allowance(samples: Samples, assumed: float, measured: bool) -> Floats:
     """The shift that drift could explain. `assumed` holds for one run a side."""
-    if samples.paired:
-        return np.zeros(len(samples.old))
+    if samples.paired or not measured:
+        return np.full(len(samples.old), 0.0 if samples.paired else assumed)
     one_run = (assumed / ALLOWANCE_IN_DEVIATIONS) ** 2 / 2
     variance = _blend(one_run, *samples.between_runs())
     return ALLOWANCE_IN_DEVIATIONS * np.sqrt(variance * samples.run_weight)

@@ -16,6 +16,10 @@ FALSE_DISCOVERY_RATE = 0.05
 FEWEST_PEERS = 8
 # A timing is judged if it would reveal a slowdown this far above the tolerance: 25% at 5%.
 RESOLUTION = math.log(1.25 / 1.05)
+# How much it takes to be found depends on how many timings slow down together.
+TYPICAL_GROUP = 10
+DRIFT_ON_ONE_MACHINE = 0.10
+DRIFT_BETWEEN_MACHINES = 0.60
 
 
 @dataclass(frozen=True)
@@ -23,7 +27,12 @@ class Rules:
     """Both are shares: 0.05 is 5%."""
 
     tolerance: float = 0.05
-    drift: float = 0.15
+    drift: float | None = None
+
+    def drift_for(self, timings: Timings) -> float:
+        if self.drift is not None:
+            return self.drift
+        return DRIFT_BETWEEN_MACHINES if timings.machines_differ else DRIFT_ON_ONE_MACHINE
 
 
 @dataclass(frozen=True)
@@ -77,11 +86,12 @@ def judge(timings: Timings, rules: Rules) -> Judgement:
     confirmed |= follows & class_confirmed
     unconfirmed = ~confirmed & (common | (moved & _discoveries(own.p_beyond(0), direction)))
 
-    level = FALSE_DISCOVERY_RATE / 4 / max(len(direction), 1)
-    detectable = np.fmin(
-        seen.own_margin + stats.t.isf(level, own.freedom) * own.error,
-        tolerance + stats.t.isf(level, peers.freedom) * peers.error,
-    )
+    common |= unconfirmed & follows & (np.abs(own.shift - of_class.shift) < tolerance / 2)
+
+    # Halved for the two directions, and again for the two tests.
+    tail = FALSE_DISCOVERY_RATE / 4 * TYPICAL_GROUP / max(len(direction), TYPICAL_GROUP)
+    detectable = np.fmin(seen.own_margin + own.reach(tail), tolerance + peers.reach(tail))
+    large = tolerance + RESOLUTION
     return Judgement(
         estimate=own,
         margin=seen.own_margin,
@@ -90,7 +100,7 @@ def judge(timings: Timings, rules: Rules) -> Judgement:
         unconfirmed=unconfirmed,
         common=common,
         class_shift=of_class.shift,
-        judged=confirmed | (detectable <= tolerance + RESOLUTION),
+        judged=confirmed | ((detectable <= large) & (own.interval()[1] < large)),
     )
 
 
@@ -116,25 +126,29 @@ def _class_discoveries(seen: _Evidence, margin: Floats | float) -> Flags:
 
 def _gather(timings: Timings, rules: Rules) -> _Evidence:
     size = len(timings.cases)
-    tolerance, assumed = math.log1p(rules.tolerance), math.log1p(rules.drift)
+    tolerance, assumed = math.log1p(rules.tolerance), math.log1p(rules.drift_for(timings))
     own, against_peers, of_class = (Estimate.unknown(size) for _ in range(3))
     own_margin, class_margin = np.full((2, size), np.nan)
     classes = []
+
+    def margin(samples: Samples) -> Floats:
+        return np.maximum(tolerance, drift.allowance(samples, assumed, timings.drift_is_measured))
+
     for rows in [] if timings.quick else _classes(timings):
-        samples = timings.samples[rows]
-        own[rows] = share_variance(samples.estimate())
-        own_margin[rows] = np.maximum(tolerance, drift.allowance(samples, assumed))
+        samples, cases = timings.samples[rows], [timings.cases[row] for row in rows]
+        own[rows] = share_variance(samples.estimate(), cases)
+        own_margin[rows] = margin(samples)
         if len(rows) >= FEWEST_PEERS:
             typical = samples.typical()
             classes.append(rows)
             of_class[rows] = typical.estimate()
-            class_margin[rows] = np.maximum(tolerance, drift.allowance(typical, assumed))
-            against_peers[rows] = _with_drift(samples.against(typical))
+            class_margin[rows] = margin(typical)
+            against_peers[rows] = _with_drift(samples.against(typical), cases)
     return _Evidence(own, own_margin, against_peers, of_class, class_margin, classes)
 
 
-def _with_drift(samples: Samples) -> Estimate:
-    estimate = share_variance(samples.estimate())
+def _with_drift(samples: Samples, cases: list[str]) -> Estimate:
+    estimate = share_variance(samples.estimate(), cases)
     return replace(estimate, variance=estimate.variance + drift.own_drift(samples, estimate))
 
 

@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import stats
+from scipy import special
 
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
@@ -20,6 +20,7 @@ TRIMMED_SHARE = 0.1
 FEWEST_PROCESSES = 3
 # Timers tick, so ten equal values do not mean that there is no uncertainty.
 SMALLEST_ERROR = 0.001
+FAR_TAIL = 1e-4
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,10 @@ class Estimate:
     def unknown(cls, size: int) -> Self:
         return cls(*np.full((3, size), np.nan))
 
-    def __setitem__(self, rows: Rows, part: Self) -> None:
+    def __getitem__(self, rows: Rows | Flags) -> Self:
+        return type(self)(self.shift[rows], self.variance[rows], self.freedom[rows])
+
+    def __setitem__(self, rows: Rows | Flags, part: Self) -> None:
         self.shift[rows], self.variance[rows] = part.shift, part.variance
         self.freedom[rows] = part.freedom
 
@@ -40,15 +44,18 @@ class Estimate:
     def error(self) -> Floats:
         return np.sqrt(self.variance)
 
+    def reach(self, tail: float) -> Floats:
+        """The error that chance exceeds, in one direction, with this probability."""
+        return np.asarray(-special.stdtrit(self.freedom, tail) * self.error)
+
     def interval(self) -> tuple[Floats, Floats]:
         """The 95% confidence interval."""
-        reach = stats.t.ppf(0.975, self.freedom) * self.error
-        return self.shift - reach, self.shift + reach
+        return self.shift - self.reach(0.025), self.shift + self.reach(0.025)
 
     def p_beyond(self, margin: Floats | float) -> Floats:
         """Two-sided p-value of the hypothesis that the true shift lies within the margin."""
         excess = (np.abs(self.shift) - margin) / self.error
-        return np.asarray(np.minimum(1, 2 * stats.t.sf(excess, self.freedom)))
+        return np.asarray(np.minimum(1, 2 * special.stdtr(self.freedom, -excess)))
 
 
 def median(values: Floats, axis: int) -> Floats:
@@ -98,9 +105,18 @@ class Samples:
         return trimmed_mean(_by_process(self.old)).shift, trimmed_mean(_by_process(self.new)).shift
 
     def estimate(self) -> Estimate:
+        """Pairs cancel what the two shared but halve the degrees of freedom, so a paired
+        timing takes whichever estimate is sharper far out in the tail, where the tests are made.
+        """
+        estimate = self._welch()
         if self.paired:
-            both = trimmed_mean(_by_process(self.new - self.old))
-            return replace(both, variance=both.variance + SMALLEST_ERROR**2)
+            pairs = trimmed_mean(_by_process(self.new - self.old))
+            pairs = replace(pairs, variance=pairs.variance + SMALLEST_ERROR**2)
+            sharper = pairs.reach(FAR_TAIL) < estimate.reach(FAR_TAIL)
+            estimate[sharper] = pairs[sharper]
+        return estimate
+
+    def _welch(self) -> Estimate:
         old, new = (trimmed_mean(_by_process(side)) for side in (self.old, self.new))
         old_part, new_part = (side.variance + SMALLEST_ERROR**2 / 2 for side in (old, new))
         variance = old_part + new_part

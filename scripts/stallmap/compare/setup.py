@@ -9,7 +9,6 @@ SECTIONS = ("driver", "runtime", "settings", "gpu", "pcie", "cpu", "numa", "os")
 SINGLE_FACTS = ("host", "stallmap_version", "variant.name", "quick", "finished")
 # Clocks and temperature always differ a little; these do so for a reason.
 STATE_FACTS = ("memory_mhz", "throttling", "other_processes")
-MACHINE_FACTS = {"host", "gpu.name", "gpu.uuid", "cpu.model"}
 
 
 @dataclass(frozen=True)
@@ -29,8 +28,8 @@ def setup_differences(sides: Sides) -> list[Difference]:
     return [difference for difference in values if difference.old != difference.new]
 
 
-def notices(sides: Sides, differences: list[Difference]) -> Iterator[str]:
-    if MACHINE_FACTS & {difference.fact for difference in differences}:
+def notices(sides: Sides) -> Iterator[str]:
+    if sides.machines_differ:
         yield "The sides ran on different hosts or GPUs, so timings mix driver and machine."
     if [run.path.resolve() for run in sides.old.runs] == [
         run.path.resolve() for run in sides.new.runs

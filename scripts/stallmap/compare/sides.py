@@ -9,6 +9,7 @@ from stallmap.runs import Column, InputError, Run, find_runs, load_run
 
 # Runs that differ in one of these measured different things, and cannot be pooled.
 IDENTITY = {"gpu.name": "GPU", "driver.user_mode": "driver", "settings": "CUDA settings"}
+MACHINE = ("host", "gpu.name", "gpu.uuid", "cpu.model")
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,10 @@ class Side:
     @property
     def quick(self) -> bool:
         return all(run.manifest.quick for run in self.runs)
+
+    @property
+    def machines(self) -> set[str]:
+        return {str([run.manifest.fact(fact) for fact in MACHINE]) for run in self.runs}
 
     def judged_columns(self, family: str) -> dict[str, Column]:
         """Without the columns that only qualify a count, which are read with that count."""
@@ -83,6 +88,20 @@ class Sides:
     @property
     def families(self) -> list[str]:
         return list(dict.fromkeys([*self.old.families, *self.new.families]))
+
+    @property
+    def machines_differ(self) -> bool:
+        return self.old.machines != self.new.machines
+
+    @property
+    def drift_is_measured(self) -> bool:
+        """Repeats on one machine say nothing of how it differs from another."""
+        if self.machines_differ:
+            return len(self.old.machines) + len(self.new.machines) > 2
+        return len(self.old.runs) + len(self.new.runs) > 2
+
+    def for_timings(self) -> "Sides":
+        return Sides(self.old.for_timings(), self.new.for_timings())
 
     def shared_columns(self, family: str) -> list[Column]:
         """The judged columns that mean the same on both sides."""

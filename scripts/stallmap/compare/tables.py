@@ -63,7 +63,7 @@ def cases_table(comparison: Comparison) -> Table:
     ordered = sorted(comparison.results, key=lambda one: numbers.get(one, len(numbers) + 1))
     caption = (
         f"{comparison.caption} {RATIO_MEANING} "
-        "Detectable is the ratio that would be found as a regression in that timing alone."
+        "Detectable is the ratio at which ten such timings would be found as a regression."
     )
     rows = [row(result) for result in ordered]
     return Table("cases", "Every case", (*header, "Detectable", "Note"), rows, caption)

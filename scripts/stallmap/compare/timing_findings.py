@@ -17,7 +17,6 @@ from stallmap.compare.results import (
     Section,
     describe,
     grouped,
-    shape_of,
 )
 from stallmap.compare.samples import Floats
 from stallmap.compare.timings import Timings, cost_sign
@@ -68,12 +67,17 @@ class JudgedTimings:
                 yield self._common_finding(group)
             alone = [row for row in rows if not judgement.common[row]]
             for similar in _by_size(alone, judgement.estimate.shift):
-                for group in related_groups([self.timings.cases[row] for row in similar]):
-                    yield self._group_finding([similar[position] for position in group])
+                yield from map(self._group_finding, self._related(similar))
         noisy = [result for result in self.results if result.outcome is Outcome.NOISY]
-        scope = family_of if self.timings.quick else shape_of
-        for results in grouped(noisy, lambda result: (scope(result.case), result.note)):
+        for results in grouped(noisy, lambda result: (family_of(result.case), result.note)):
             yield _noisy_finding(results)
+
+    def _related(self, rows: list[int]) -> list[list[int]]:
+        """Unconfirmed shifts are mostly drift, and do not deserve a finding each."""
+        if self.judgement.unconfirmed[rows[0]]:
+            return grouped(rows, lambda row: family_of(self.timings.cases[row]))
+        groups = related_groups([self.timings.cases[row] for row in rows])
+        return [[rows[position] for position in group] for group in groups]
 
     def _outcome(self, row: int) -> Outcome:
         if self.judgement.unconfirmed[row]:
@@ -147,4 +151,9 @@ def _noisy_finding(results: list[Result]) -> Finding:
     summary = f"{_columns(results)}: {results[0].note}"
     if limits := [result.detectable for result in results if result.detectable]:
         summary += f"; it would take about {np.median(limits):.2f}x to show"
-    return Finding(Section.NOISY, Outcome.NOISY, summary, results)
+    details = []
+    if ratios := {result: result.ratio for result in results if result.ratio}:
+        worst = max(ratios, key=lambda result: ratios[result].low)
+        if ratios[worst].low > 1:
+            details.append(f"Most suspect: {ratios[worst]} in {worst.column} of {worst.case}")
+    return Finding(Section.NOISY, Outcome.NOISY, summary, results, tuple(details))

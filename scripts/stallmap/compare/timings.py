@@ -21,6 +21,8 @@ class Timings:
     columns: list[Column]
     samples: Samples
     quick: bool = False
+    machines_differ: bool = False
+    drift_is_measured: bool = False
 
     @cached_property
     def blocks(self) -> list[Rows]:
@@ -36,7 +38,7 @@ def cost_sign(column: Column) -> int:
 
 
 def collect_timings(sides: Sides) -> Timings:
-    sides = Sides(sides.old.for_timings(), sides.new.for_timings())
+    sides = sides.for_timings()
     both = (sides.old, sides.new)
     frames = [frame for side in both for run in side.runs for frame in run.frames.values()]
     processes = pd.Index(sorted({process for frame in frames for process in frame["process"]}))
@@ -60,7 +62,8 @@ def collect_timings(sides: Sides) -> Timings:
                 logs[at_case, rows["run"].to_numpy(), at_process] = np.log(rows[column.name])
                 part.append(cost_sign(column) * logs)
     samples = Samples(np.concatenate(parts[0]), np.concatenate(parts[1]), sides.paired)
-    return Timings(cases, columns, samples, quick=sides.old.quick or sides.new.quick)
+    quick = sides.old.quick or sides.new.quick
+    return Timings(cases, columns, samples, quick, sides.machines_differ, sides.drift_is_measured)
 
 
 def _measured(rows: pd.DataFrame, column: Column) -> pd.DataFrame:
