@@ -57,11 +57,14 @@ void measure_stuck(Rig& rig, const Case& point, Measurement& results) {
   submit(held.get());
   for (const auto& stream : streams) submit(stream.get());
   std::size_t stuck = streams.size();
-  for (Stopwatch unchanged; stuck > 0 && unchanged.elapsed() < std::chrono::milliseconds(15);) {
+  // Counted in polls, so that time without a CPU is not taken for time without change.
+  constexpr int kQuietPolls = 30;
+  for (int quiet = 0; stuck > 0 && quiet < kQuietPolls; ++quiet) {
+    pause_for(Micros(500));
     std::size_t unfinished = 0;
     for (const auto& stream : streams)
       unfinished += finished(cudaStreamQuery(stream.get())) ? 0 : 1;
-    if (std::exchange(stuck, unfinished) != unfinished) unchanged = {};
+    if (std::exchange(stuck, unfinished) != unfinished) quiet = 0;
   }
   hold.finish();
   results.set(stuck_streams, stuck);
@@ -119,7 +122,7 @@ Family aliasing_family() {
            .grids = {stem.only(axis::measure, {"stuck"})
                          .over(axis::streams, geometric(1, 64, 2))
                          .over(connections, {1, 8, 32})
-                         .untimed(2),
+                         .untimed(3),
                      stem.only(axis::measure, {"priority"}).only(priority, {"normal", "high"})},
            .plots = {{"stuck",
                       "Streams stuck behind a held one",

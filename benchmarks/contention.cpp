@@ -33,6 +33,7 @@ constexpr std::uint64_t kKernelNs = 40'000;
 // The bandwidth kernels go round an arena that no cache can hold.
 constexpr std::size_t kSliceBytes = 16 * MiB;
 constexpr std::size_t kSlices = 16;
+constexpr std::size_t kArenaSlot = 4;
 
 using Item = std::function<void(std::size_t index, cudaStream_t)>;
 
@@ -45,7 +46,7 @@ Item work_item(Rig& rig, Work kind, const std::optional<CheckedCopy>& copy) {
   if (kind == Work::small_kernel) return spin(1);
   if (kind == Work::filling_kernel) return spin(rig.filling_blocks());
   if (kind == Work::bandwidth_kernel) {
-    std::byte* arena = rig.buffer(Memory::device, 4, 2 * kSlices * kSliceBytes).on_device;
+    std::byte* arena = rig.buffer(Memory::device, kArenaSlot, 2 * kSlices * kSliceBytes).on_device;
     return [arena, turn = std::make_shared<std::atomic<std::size_t>>()](std::size_t,
                                                                         cudaStream_t stream) {
       std::byte* slice = arena + (*turn)++ % kSlices * 2 * kSliceBytes;
@@ -89,7 +90,12 @@ void measure(Rig& rig, const Case& point, Measurement& results) {
     });
   };
   const Budget budget{.time = Micros(1000)};
-  const double total = results.sample(budget, round).median();
+  const double total = results
+                           .sample(budget, round,
+                                   [&] {
+                                     if (copy) copy->spoil();
+                                   })
+                           .median();
   if (copy) copy->verify();
   const std::vector one_stream(count, streams.front());
   const double serial =
@@ -141,9 +147,9 @@ std::vector<Grid> grids() {
 }
 
 Footprint footprint(const Case& point) {
-  const std::size_t copied = point[axis::streams] * kCopyBytes;
-  Footprint needed = {{"device", 2 * kSlices * kSliceBytes + copied}};
-  if (point.has(axis::src)) needed[point.values.at("src")] += copied;
+  Footprint needed =
+      copy_footprint(point.with(axis::dst, Memory::device), point[axis::streams] * kCopyBytes);
+  needed[{"device", kArenaSlot}] = 2 * kSlices * kSliceBytes;
   return needed;
 }
 

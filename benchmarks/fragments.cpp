@@ -67,18 +67,23 @@ std::function<void()> submitter(Rig& rig, const std::string& way, const CheckedC
 class Scatter {
  public:
   Scatter(Rig& rig, const Case& point, std::size_t bytes, std::size_t count)
-      : rounds_(rounds_for(bytes, count)),
-        copy_(rig, point[axis::src], point[axis::dst], {bytes, count / rounds_, bytes + kGap}),
+      : copy_(rig, point[axis::src], point[axis::dst],
+              {bytes, std::min(count, kArena / (bytes + kGap)), bytes + kGap}),
         stream_(rig.stream(StreamKind::nonblocking)),
-        submit_(submitter(rig, point[method], copy_, stream_)) {
-    submit_();
+        rounds_(count / copy_.region.rows, submitter(rig, point[method], copy_, stream_)) {
+    CheckedCopy rest = copy_;
+    rest.region.rows = count % copy_.region.rows;
+    if (rest.region.rows > 0) rounds_.push_back(submitter(rig, point[method], rest, stream_));
+    rounds_.front()();
+    if (rest.region.rows > 0) rounds_.back()();
     drain();
+    copy_.spoil();
   }
 
   /// Microseconds to the end, and in the calls.
   [[nodiscard]] std::array<double, 2> run() const {
     const Stopwatch watch;
-    for (std::size_t round = 0; round < rounds_; ++round) submit_();
+    for (const auto& submit : rounds_) submit();
     const double in_calls = watch.us();
     check(cudaStreamSynchronize(stream_));
     return {watch.us(), in_calls};
@@ -87,16 +92,9 @@ class Scatter {
   void verify() const { copy_.verify(); }
 
  private:
-  static std::size_t rounds_for(std::size_t bytes, std::size_t count) {
-    std::size_t rounds = 1;
-    while (count % rounds != 0 || count / rounds * (bytes + kGap) > kArena) ++rounds;
-    return rounds;
-  }
-
-  std::size_t rounds_;
   CheckedCopy copy_;
   cudaStream_t stream_;
-  std::function<void()> submit_;
+  std::vector<std::function<void()>> rounds_;
 };
 
 void measure_cost(Rig& rig, const Case& point, Measurement& results) {
@@ -149,11 +147,7 @@ std::vector<Grid> grids() {
   return grids;
 }
 
-Footprint footprint(const Case& point) {
-  Footprint needed;
-  for (const char* side : {"src", "dst"}) needed[point.values.at(side)] += kArena;
-  return needed;
-}
+Footprint footprint(const Case& point) { return copy_footprint(point, kArena); }
 
 }  // namespace
 

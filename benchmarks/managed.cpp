@@ -118,7 +118,9 @@ Family managed_family() {
                             "bytes",
                             {{"pages", {"untouched"}}}}}},
       .measure = with_rig(measure),
-      .footprint = [](const Case& point) { return Footprint{{"managed", point[axis::bytes]}}; }};
+      .footprint = [](const Case& point) {
+        return Footprint{{{"managed", 0}, point[axis::bytes]}};
+      }};
 }
 
 }  // namespace stallmap

@@ -65,18 +65,27 @@ void measure(Rig& rig, const Case& point, Measurement& results) {
   operation.verify();
 }
 
+// The later stream is neither of the others, and is not ordered after the held one to begin with.
+bool unrelated(const Case& point) {
+  const StreamKind first = point[held];
+  const StreamKind second = point[later];
+  if (contains(kDefaultStreams, second) && (second == first || second == point[axis::stream]))
+    return false;
+  const bool either_legacy = first == StreamKind::legacy || second == StreamKind::legacy;
+  return !either_legacy || first == StreamKind::nonblocking || second == StreamKind::nonblocking;
+}
+
 std::vector<Grid> grids() {
   std::vector<Grid> grids;
   for (const Call& call : catalogue()) {
-    const Grid grid =
-        call.grid.untimed()
-            .preferring(axis::bytes, {0, 256 * KiB})
-            .preferring(axis::stream, {StreamKind::legacy, StreamKind::nonblocking})
-            .only(held, kAllStreams)
-            .only(later, kCreatedStreams)
-            .where([](const Case& point) {
-              return point[held] != StreamKind::legacy || point[later] == StreamKind::nonblocking;
-            });
+    // Only an event recorded behind the hold could make the stream busy.
+    if (&call == &find_call("cudaStreamDestroy", "busy")) continue;
+    const Grid grid = call.grid.untimed()
+                          .preferring(axis::bytes, {0, 256 * KiB})
+                          .preferring(axis::stream, {StreamKind::legacy, StreamKind::nonblocking})
+                          .only(held, kAllStreams)
+                          .only(later, kAllStreams)
+                          .where(unrelated);
     if (grid.has(axis::bytes) && !call.queues_work) {
       // Smaller allocations are cut from blocks that the driver already has.
       grids.push_back(grid.over(axis::bytes, {4 * MiB}));

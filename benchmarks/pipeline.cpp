@@ -38,9 +38,9 @@ void measure(Rig& rig, const Case& point, Measurement& results) {
                                                            point[axis::threads], point[stores]}
                                                : RingShape{};
   Pipeline pipeline(rig, point[method], bytes, whole_job, ring);
-  const auto [total, held] =
-      results.sample({.time = Micros(bytes > 64 * MiB ? 25'000 : 4000), .fewest = 1, .most = 30},
-                     [&] { return pipeline.run({true, whole_job, whole_job}); });
+  const auto [total, held] = results.sample(
+      {.time = Micros(bytes > 64 * MiB ? 25'000 : 4000), .fewest = 1, .most = 30},
+      [&] { return pipeline.run({true, whole_job, whole_job}); }, [&] { pipeline.spoil(); });
   pipeline.verify();
   results.set(column::total_us, total.median());
   results.set(held_us, held.median());
@@ -93,10 +93,12 @@ std::vector<Grid> grids() {
 
 Footprint footprint(const Case& point) {
   const std::size_t bytes = point[axis::bytes];
-  if (point[method] == Cure::managed) return {{"managed", bytes}};
-  const std::size_t on_host = bytes * (point[axis::measure] == "job" ? 2 : 1);
-  if (point[method] == Cure::pinned) return {{"device", bytes}, {"pinned", on_host}};
-  return {{"device", bytes}, {"pageable", on_host}, {"pinned", point.find(ring_bytes).value_or(0)}};
+  if (point[method] == Cure::managed) return {{{"managed", 0}, bytes}};
+  const std::string host = point[method] == Cure::pinned ? "pinned" : "pageable";
+  return {{{"device", 0}, bytes},
+          {{host, 0}, bytes},
+          {{host, 1}, point[axis::measure] == "job" ? bytes : 0},
+          {{"pinned", 2}, point.find(ring_bytes).value_or(0)}};
 }
 
 }  // namespace

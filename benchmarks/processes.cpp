@@ -139,7 +139,7 @@ Family processes_family() {
       .footprint =
           [](const Case& point) {
             const std::size_t each = point[neighbours] * kNeighbourBytes;
-            return Footprint{{"device", each}, {"pageable", each / 2}};
+            return Footprint{{{"device", 0}, each}, {{"pageable", 0}, each / 2}};
           },
       .companion = serve_as_neighbour};
 }

@@ -89,6 +89,11 @@ Environment environment(const Case& point) {
   return {{kScaleVariable, scale == "1x" ? std::nullopt : std::optional(scale)}};
 }
 
+// Everything that was queued must run before the next trial.
+bool drains_in_time(const Case& point) {
+  return point.find(axis::bytes).value_or(0) * point.find(axis::streams).value_or(1) <= 64 * MiB;
+}
+
 std::vector<Grid> grids() {
   const auto counted = [](const char* name) {
     return find_call(name)
@@ -99,7 +104,8 @@ std::vector<Grid> grids() {
         .preferring(axis::stream, {StreamKind::nonblocking})
         .where([](const Case& point) {
           return point[axis::streams] == 1 || contains(kCreatedStreams, point[axis::stream]);
-        });
+        })
+        .where(drains_in_time);
   };
   const Grid kernel = counted("cudaLaunchKernel");
   const Grid copy = counted("cudaMemcpyAsync").over(axis::bytes, {4 * KiB, 64 * KiB, MiB});
@@ -128,7 +134,8 @@ std::vector<Grid> grids() {
     return grid.only(axis::measure, {"cost"})
         .over(axis::stream, {StreamKind::nonblocking})
         .over(queue_scale, {"default"})
-        .over(depth, {0, 128, 256, 512, 768, 960, 1088, 1280});
+        .over(depth, {0, 128, 256, 512, 768, 960, 1088, 1280})
+        .where(drains_in_time);
   };
   grids.push_back(by_depth(Grid{}.only(axis::call, {"cudaLaunchKernel"})));
   grids.push_back(by_depth(find_call("cudaMemcpyAsync")

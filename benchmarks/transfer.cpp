@@ -34,14 +34,22 @@ void measure(Rig& rig, const Case& point, Measurement& results) {
     copies.push_back(make_operation(rig, reversed(point), 1));
     streams.push_back(rig.stream(point[axis::stream], 1));
   }
-  const auto [total, call] = results.sample({.time = Micros(1000), .fewest = 2}, [&] {
-    for (const auto& copy : copies) copy.prepare();
-    const Stopwatch watch;
-    for (const auto& copy : copies) copy.issue();
-    const double in_call = watch.us();
-    for (cudaStream_t stream : streams) check(cudaStreamSynchronize(stream));
-    return std::array{watch.us(), in_call};
-  });
+  // A pageable copy is all call, and steady. The few microseconds of any other need more samples.
+  const bool pageable =
+      point[axis::src] == Memory::pageable || point[axis::dst] == Memory::pageable;
+  const auto [total, call] = results.sample(
+      {.time = Micros(1500), .fewest = pageable ? 2U : 5U},
+      [&] {
+        for (const auto& copy : copies) copy.prepare();
+        const Stopwatch watch;
+        for (const auto& copy : copies) copy.issue();
+        const double in_call = watch.us();
+        for (cudaStream_t stream : streams) check(cudaStreamSynchronize(stream));
+        return std::array{watch.us(), in_call};
+      },
+      [&] {
+        for (const auto& copy : copies) copy.spoil();
+      });
   results.set(column::call_us, call.median());
   results.set(column::total_us, total.median());
   results.set(column::bandwidth, gbps(point[axis::bytes] * copies.size(), total.median()));

@@ -74,20 +74,21 @@ Json monitor(const std::string& /*pci_bus_id*/) {
 }
 
 Families toys() {
-  return {{.schema = {"sizes",
-                      "How long?",
-                      {&bytes},
-                      {&time_taken, &pid, &started},
-                      {Grid{}.over(bytes, geometric(KiB, MiB, 4))}},
-           .measure = measure_sizes,
-           .footprint = [](const Case& point) { return Footprint{{"managed", point[bytes]}}; }},
-          {.schema = {"fates",
-                      "What happens?",
-                      {&fate},
-                      {&waits},
-                      {Grid{}.over(fate, {"fine", "lacking"}).untimed(2)}},
-           .measure = meet_fate,
-           .companion = [](Channel&) { std::this_thread::sleep_for(std::chrono::seconds(100)); }}};
+  return {
+      {.schema = {"sizes",
+                  "How long?",
+                  {&bytes},
+                  {&time_taken, &pid, &started},
+                  {Grid{}.over(bytes, geometric(KiB, MiB, 4))}},
+       .measure = measure_sizes,
+       .footprint = [](const Case& point) { return Footprint{{{"managed", 0}, point[bytes]}}; }},
+      {.schema = {"fates",
+                  "What happens?",
+                  {&fate},
+                  {&waits},
+                  {Grid{}.over(fate, {"fine", "lacking"}).untimed(2)}},
+       .measure = meet_fate,
+       .companion = [](Channel&) { std::this_thread::sleep_for(std::chrono::seconds(100)); }}};
 }
 
 }  // namespace

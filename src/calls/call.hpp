@@ -21,6 +21,8 @@ struct Operation {
   Step arm = [] {};
   /// After each call, once the device is idle.
   Step clean_up = [] {};
+  /// After a warm-up: undoes what the calls wrote, so that `verify` judges only later ones.
+  Step spoil = [] {};
   /// After the last call. Throws if it left wrong bytes.
   Step verify = [] {};
 };

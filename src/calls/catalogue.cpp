@@ -44,13 +44,21 @@ Operation make_operation(Rig& rig, const Case& point, std::size_t lane) {
   return call_of(point).make({rig, rig.stream(point[axis::stream], lane), lane}, point);
 }
 
-Footprint call_footprint(const Case& point, std::size_t lanes) {
+Footprint copy_footprint(const Case& point, std::size_t bytes, std::size_t lanes) {
   Footprint footprint;
-  for (const auto* side : {&axis::src, &axis::dst}) {
-    if (!point.has(*side) || !point.has(axis::bytes)) continue;
-    footprint[point.values.at(side->name)] += point[axis::bytes] * call_of(point).spread * lanes;
+  for (std::size_t lane = 0; lane < lanes; ++lane) {
+    for (const auto* side : {&axis::src, &axis::dst}) {
+      if (!point.has(*side)) continue;
+      const std::string& kind = point.values.at(side->name);
+      footprint[{kind, 2 * lane + footprint.count({kind, 2 * lane})}] = bytes;
+    }
   }
   return footprint;
+}
+
+Footprint call_footprint(const Case& point, std::size_t lanes) {
+  if (!point.has(axis::bytes)) return {};
+  return copy_footprint(point, point[axis::bytes] * call_of(point).spread, lanes);
 }
 
 std::vector<Grid> to_and_from_device(const Grid& grid, const std::vector<Memory>& memory) {

@@ -16,6 +16,9 @@ Operation make_operation(Rig& rig, const Case& point, std::size_t lane = 0);
 /// What that allocates in `lanes` lanes.
 Footprint call_footprint(const Case& point, std::size_t lanes = 1);
 
+/// The rig's buffers of `bytes` for the case's `src` and `dst`, in `lanes` lanes.
+Footprint copy_footprint(const Case& point, std::size_t bytes, std::size_t lanes = 1);
+
 /// `grid` as two grids: from each of `memory` to the device, and back.
 std::vector<Grid> to_and_from_device(const Grid& grid, const std::vector<Memory>& memory);
 

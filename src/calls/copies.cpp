@@ -68,6 +68,7 @@ cudaMemcpy3DParms volume(const CheckedCopy& copy) {
 Operation checked(const CheckedCopy& copy, Operation::Step issue) {
   return {.issue = std::move(issue),
           .prepare = [copy] { copy.place_pages(); },
+          .spoil = [copy] { copy.spoil(); },
           .verify = [copy] { copy.verify(); }};
 }
 

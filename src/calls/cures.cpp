@@ -43,7 +43,6 @@ Pipeline::Pipeline(Rig& rig, Cure cure, std::size_t bytes, bool returns, const R
   if (returns) {
     output_ =
         cure == Cure::managed ? upload_.from : rig.buffer(host_memory(cure), 1, upload_.from.size);
-    fill(*output_, upload_.pattern, reaching(*output_));
   }
   if (cure == Cure::ring) {
     ring_ = std::make_unique<PinnedRing>(rig.buffer(Memory::pinned, 2, ring.bytes),
@@ -145,6 +144,11 @@ std::array<double, 2> Pipeline::run(Stages stages) {
   const double held = watch.us();
   finish(stages);
   return {watch.us(), held};
+}
+
+void Pipeline::spoil() const {
+  upload_.spoil();
+  if (output_) fill(*output_, upload_.pattern, reaching(*output_));
 }
 
 void Pipeline::verify() const {

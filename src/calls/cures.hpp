@@ -33,6 +33,9 @@ class Pipeline {
   /// Microseconds until the stages are done, and until the calling thread was free.
   std::array<double, 2> run(Stages stages);
 
+  /// Undoes what earlier runs wrote. `verify` needs it to have been called.
+  void spoil() const;
+
   /// After a run of all stages, or of the upload if that is all there is.
   void verify() const;
 

@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "calls/catalogue.hpp"
+#include "calls/waiting.hpp"
 #include "cuda/check.hpp"
 #include "kernels/spin.hpp"
 
@@ -60,8 +61,7 @@ std::vector<Operation> strided_copies(Rig& rig, std::size_t streams) {
     copies.push_back(find_call("cudaMemcpy2DAsync")
                          .make({rig, rig.stream(StreamKind::nonblocking, i), 0}, point));
   }
-  copies.back().issue();
-  drain();
+  warm_up(copies.back());
   return copies;
 }
 

@@ -25,7 +25,9 @@ double run_once(const Operation& operation) {
 
 Micros warm_up(const Operation& operation) {
   run_once(operation);
-  return Micros(run_once(operation));
+  const Micros took(run_once(operation));
+  operation.spoil();
+  return took;
 }
 
 void while_held(Rig& rig, const Operation& operation, cudaStream_t held,

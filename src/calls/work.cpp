@@ -21,9 +21,9 @@ Call memset_call(const std::string& name, Set set) {
   const auto make = [=](const Site& site, const Case& point) -> Operation {
     const Region region = strided ? strided_region(point[axis::bytes]) : Region{point[axis::bytes]};
     const View to = site.rig.buffer(point[axis::dst], 2 * site.lane, region.extent());
-    fill(to, kSetPattern.inverse(), Side::device);
     return {.issue = [=] { check(set(to.data, region, site.stream)); },
             .prepare = [=] { place_on_device(to); },
+            .spoil = [=] { fill(to, kSetPattern.inverse(), Side::device); },
             .verify = [=] { expect(site.rig, to, kSetPattern, region, Side::device); }};
   };
   const auto documented = [=](const Case& point) {

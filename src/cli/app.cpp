@@ -46,7 +46,8 @@ void add_run_options(CLI::App& command, RunOptions& options) {
       ->type_name("SECONDS")
       ->check(CLI::Range(0.1, 86400.0).description(""));
   command.add_flag("--plan-only", options.plan_only, "Make the run, print its folder, and stop");
-  command.add_flag("--benchmark_list_tests", options.list_only, "Print the cases' names and stop");
+  command.add_flag("--benchmark_list_tests", options.list_only, "Print the cases' names and stop")
+      ->excludes(resume);
   command.add_option("--benchmark_out", options.json_path, "Also write Google Benchmark's JSON")
       ->type_name("FILE");
   command.add_option("--benchmark_out_format")->check(CLI::IsMember({"json"}))->group("");

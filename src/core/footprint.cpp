@@ -16,19 +16,21 @@ constexpr std::size_t kWorkerOverhead = 600 * MiB;
 }  // namespace
 
 void widen(Footprint& footprint, const Footprint& other) {
-  for (const auto& [kind, bytes] : other) footprint[kind] = std::max(footprint[kind], bytes);
+  for (const auto& [buffer, bytes] : other) footprint[buffer] = std::max(footprint[buffer], bytes);
+}
+
+std::size_t total_of(const Footprint& footprint, const std::string& kind) {
+  std::size_t total = 0;
+  for (const auto& [buffer, bytes] : footprint) total += buffer.first == kind ? bytes : 0;
+  return total;
 }
 
 void require_room(const std::string& family, const Footprint& footprint, std::size_t device_free,
                   std::size_t host_free) {
-  std::size_t device = kWorkerOverhead;
+  const std::size_t managed = total_of(footprint, "managed");
+  const std::size_t device = kWorkerOverhead + total_of(footprint, "device") + managed;
   std::size_t host = kWorkerOverhead;
-  std::size_t managed = 0;
-  for (const auto& [kind, bytes] : footprint) {
-    if (kind == "managed") managed = bytes;
-    if (kind == "managed" || kind == "device") device += bytes;
-    if (kind != "device") host += bytes;
-  }
+  for (const auto& [buffer, bytes] : footprint) host += buffer.first != "device" ? bytes : 0;
   const auto require = [&](std::size_t needed, std::size_t room, const char* what, const char* of) {
     if (needed <= room) return;
     throw UsageError(fmt::format(

@@ -6,10 +6,12 @@
 
 namespace stallmap {
 
-/// Bytes by memory kind, as the `src` axis names them.
-using Footprint = std::map<std::string, std::size_t>;
+/// Bytes by buffer: its memory kind, as the `src` axis names it, and which of that kind it is.
+using Footprint = std::map<std::pair<std::string, std::size_t>, std::size_t>;
 
-/// A worker keeps its buffers between cases, so it needs the most that any case needs of each kind.
+std::size_t total_of(const Footprint& footprint, const std::string& kind);
+
+/// A worker keeps its buffers between cases, so it needs the most that any case needs of each.
 void widen(Footprint& footprint, const Footprint& other);
 
 /// Throws UsageError if `family` would not fit, or would take over half the card as managed memory.

@@ -86,10 +86,8 @@ class ChoiceLedger {
           refusals_[{name, typed}] = error.what();
         }
       }
-      for (const auto& value : listed_values(schema, *axis)) {
-        add_unique(listed_[name], axis->display(value));
-      }
     }
+    asked_.emplace_back(&schema, own);
     return own;
   }
 
@@ -105,24 +103,46 @@ class ChoiceLedger {
         if (!canonical_.contains({name, typed})) throw UsageError(refusals_.at({name, typed}));
       }
     }
-    Strings unused;
+    Strings hints;
+    bool all_used = true;
     for (const auto& [choice, value] : canonical_) {
       const auto& [name, typed] = choice;
       if (used_.contains({name, value})) continue;
-      unused.push_back("No case has " + name + "=" + typed +
-                       (choices_.size() > 1 ? " together with the other choices" : "") +
-                       ". The cases here have: " + join(listed_.at(name), ", "));
+      all_used = false;
+      const Strings others = alternatives(name);
+      if (others.empty()) continue;
+      hints.push_back("No case has " + name + "=" + typed +
+                      (choices_.size() > 1 ? " with the other choices. Those have: "
+                                           : ". The cases here have: ") +
+                      join(others, ", "));
     }
-    if (!unused.empty()) throw UsageError(join(unused, "\n"));
+    if (all_used) return;
+    throw UsageError(hints.empty()
+                         ? "No case has these choices together: see `stallmap list FAMILY`."
+                         : join(hints, "\n"));
   }
 
  private:
+  // The values that an axis has in the cases that the other choices select.
+  [[nodiscard]] Strings alternatives(const std::string& name) const {
+    Strings values;
+    for (auto [schema, others] : asked_) {
+      if (others.erase(name) == 0) continue;
+      for (const auto& planned : sweep_family(*schema, others)) {
+        const auto value = planned.point.values.find(name);
+        if (value == planned.point.values.end()) continue;
+        add_unique(values, schema->find_axis(name)->display(value->second));
+      }
+    }
+    return values;
+  }
+
   using Choice = std::pair<std::string, std::string>;
   const Choices& choices_;
   std::map<Choice, std::string> canonical_;
   std::map<Choice, std::string> refusals_;
   std::set<Choice> used_;
-  Choices listed_;
+  std::vector<std::pair<const Schema*, Choices>> asked_;
 };
 
 void require_known_axes(const std::vector<const Schema*>& schemas, const Choices& choices) {

@@ -31,6 +31,9 @@ struct CheckedCopy {
   /// In the rig's buffers. Copies in different lanes share no memory.
   CheckedCopy(Rig& rig, Memory from, Memory to, const Region& region, std::size_t lane = 0);
 
+  /// Fills the destination with the inverse again.
+  void spoil() const { fill(to, pattern.inverse(), reaching(to)); }
+
   /// Puts managed pages on the GPU.
   void place_pages() const;
 

@@ -33,8 +33,10 @@ void Measurement::set(const Timing& column, double value) {
 
 void Measurement::set(const Note& column, const std::string& value) { cells_[column.name] = value; }
 
-void Measurement::drive(const Budget& budget, const std::function<double(bool)>& take) {
+void Measurement::drive(const Budget& budget, const std::function<void()>& after_warm_up,
+                        const std::function<double(bool)>& take) {
   if (budget.warm_up) warm_up(budget, take);
+  after_warm_up();
   std::size_t taken = 0;
   double total_us = 0;
   const auto spend_budget = [&] {

@@ -50,13 +50,14 @@ class Measurement {
   /// starts with them; the result is a Series, or an array of them. A case's first `sample` is
   /// Google Benchmark's loop, and gives it its manual time.
   template <class Take>
-  auto sample(const Budget& budget, const Take& take) {
+  auto sample(
+      const Budget& budget, const Take& take, const std::function<void()>& after_warm_up = [] {}) {
     using Figures = std::invoke_result_t<Take>;
     if constexpr (std::is_arithmetic_v<Figures>) {
-      return sample(budget, [&] { return std::array<double, 1>{take()}; })[0];
+      return sample(budget, [&] { return std::array<double, 1>{take()}; }, after_warm_up)[0];
     } else {
       std::array<Series, std::tuple_size_v<Figures>> series;
-      drive(budget, [&](bool keep) {
+      drive(budget, after_warm_up, [&](bool keep) {
         const Figures figures = take();
         for (std::size_t i = 0; keep && i < figures.size(); ++i) series[i].add(figures[i]);
         return figures[0];
@@ -69,7 +70,8 @@ class Measurement {
   [[nodiscard]] bool sampled() const { return sampled_; }
 
  private:
-  void drive(const Budget& budget, const std::function<double(bool keep)>& take);
+  void drive(const Budget& budget, const std::function<void()>& after_warm_up,
+             const std::function<double(bool keep)>& take);
 
   benchmark::State& state_;
   Cells cells_;

@@ -69,6 +69,12 @@ TEST(Sweep, RefusalsListWhatIsValid) {
   }
 }
 
+TEST(Sweep, ARefusalBlamesOnlyTheChoiceThatIsWrong) {
+  EXPECT_EQ(refusal({"call=launch", "bytes=9"})
+                .find("No case has bytes=9 with the other choices. Those have: 8 B"),
+            0U);
+}
+
 TEST(Sweep, TooManyCasesAreRefused) {
   std::string sizes = "bytes=1";
   for (int i = 2; i < 11'000; ++i) sizes += "," + std::to_string(i);
@@ -92,11 +98,12 @@ TEST(Sweep, AnyTextIsEitherRefusedOrGivesOnlyWhatItAsks) {
 }
 
 TEST(Footprint, ManagedMemoryGetsAtMostHalfOfTheCard) {
-  EXPECT_NO_THROW(require_room("f", {{"device", 5 * GiB}}, 8 * GiB, 8 * GiB));
-  EXPECT_THROW(require_room("f", {{"managed", 5 * GiB}}, 8 * GiB, 64 * GiB), UsageError);
-  EXPECT_THROW(require_room("f", {{"device", 8 * GiB}}, 8 * GiB, 64 * GiB), UsageError);
-  EXPECT_THROW(require_room("f", {{"pinned", 4 * GiB}, {"pageable", 4 * GiB}}, 64 * GiB, 8 * GiB),
-               UsageError);
+  EXPECT_NO_THROW(require_room("f", {{{"device", 0}, 5 * GiB}}, 8 * GiB, 8 * GiB));
+  EXPECT_THROW(require_room("f", {{{"managed", 0}, 5 * GiB}}, 8 * GiB, 64 * GiB), UsageError);
+  EXPECT_THROW(require_room("f", {{{"device", 0}, 8 * GiB}}, 8 * GiB, 64 * GiB), UsageError);
+  EXPECT_THROW(
+      require_room("f", {{{"pinned", 0}, 4 * GiB}, {{"pageable", 0}, 4 * GiB}}, 64 * GiB, 8 * GiB),
+      UsageError);
 }
 
 }  // namespace
