@@ -61,6 +61,9 @@ std::vector<Grid> grids() {
     if (!grid.has(axis::src) || call.name() == "cudaMemcpy" || call.name() == "cudaMemcpyAsync") {
       grids.push_back(grid);
     } else if (call.name() != "cudaLaunchKernel") {
+      // Pageable uploads are where size decides.
+      grids.push_back(
+          grid.preferring(axis::src, {Memory::pageable}).preferring(axis::dst, {Memory::device}));
       grids.push_back(two_sizes.preferring(axis::dst, {Memory::device}));
       grids.push_back(two_sizes.preferring(axis::src, {Memory::device}));
     }
