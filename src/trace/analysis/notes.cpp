@@ -46,8 +46,8 @@ void Analysis::add_notes(const Context& context) {
   } else if (const std::size_t missing = launches_without_record(process, context.work);
              missing > 0 && process.dropped == 0) {
     note(fmt::format(
-        "{} launches have no GPU record: they were unfinished at exit, or another profiler, "
-        "such as torch.profiler, took the records",
+        "{} launches have no GPU record: they were unfinished at exit, or another profiler "
+        "took the records",
         missing));
   }
   if (process.damaged) note("its file is cut short or damaged, and was read up to there");
