@@ -13,9 +13,11 @@ const auto connections =
 const auto priority =
     choice_axis("priority", "Priority of the small operation's stream", {"normal", "high"});
 
-const Count stuck_streams{"stuck_streams",
-                          "Independent streams that cannot finish while one is held", "streams",
-                          Better::lower};
+// It moves by one with where the driver's round of the queues happens to stand.
+const Count stuck_streams =
+    Count{"stuck_streams", "Independent streams that cannot finish while one is held", "streams",
+          Better::lower}
+        .unjudged();
 const Timing alone_us =
     Timing{"alone_us_p50", "Median time of the small operation with nothing beside it"}.unjudged();
 

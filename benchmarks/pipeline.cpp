@@ -70,7 +70,7 @@ std::vector<Grid> grids() {
           .over(axis::threads, {1, 4, 8, kMostThreads})
           .over(ring_bytes, {32 * MiB})
           .over(piece_bytes, {256 * KiB})
-          .over(stores, {Stores::demoted})
+          .over(stores, {Stores::cached})
           .where([](const Case& point) {
             return point[piece_bytes] <= point[ring_bytes] && point[piece_bytes] % 64 == 0;
           });
@@ -81,13 +81,12 @@ std::vector<Grid> grids() {
     return grid.only(axis::measure, {"upload"})
         .over(axis::bytes, geometric(256 * KiB, 256 * MiB, 4));
   };
-  return {job(others),
-          job(ring),
-          upload(others.preferring(method, {Cure::plain, Cure::pinned})),
+  return {job(others), job(ring), upload(others.preferring(method, {Cure::plain, Cure::pinned})),
           upload(ring.over(axis::threads, {kMostThreads})),
+          // Which stores are quickest differs from one host to the next.
           upload(ring.over(axis::threads, {kMostThreads}))
               .over(axis::bytes, {256 * MiB})
-              .over(stores, {Stores::cached, Stores::streaming}),
+              .over(stores, {Stores::streaming, Stores::demoted}),
           upload(ring).over(axis::bytes, {256 * MiB})};
 }
 
@@ -132,7 +131,7 @@ Family pipeline_family() {
                       "bytes",
                       {"bandwidth_gbps"},
                       "",
-                      {{"measure", {"upload"}}, {"threads", most}, {"stores", {"", "demoted"}}}},
+                      {{"measure", {"upload"}}, {"threads", most}, {"stores", {"", "cached"}}}},
                      {"threads",
                       "The ring's upload of 256 MiB, by threads",
                       "threads",

@@ -38,6 +38,13 @@ struct Count : Column {
     return changed;
   }
 
+  /// For a count that differs by chance between runs.
+  [[nodiscard]] Count unjudged() const {
+    Count changed = *this;
+    changed.judged = false;
+    return changed;
+  }
+
   [[nodiscard]] Count ranging_to(const Count& highest) const {
     Count changed = *this;
     changed.max_column = highest.name;

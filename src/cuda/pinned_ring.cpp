@@ -84,7 +84,7 @@ void PinnedRing::copy_piece(std::size_t piece, std::byte* to, const std::byte* f
   const std::size_t bytes = std::min(piece_bytes_, job_.bytes - piece * piece_bytes_);
   if (stores_ == Stores::streaming) {
     copy_streaming(to, from, bytes);
-  } else if (stores_ == Stores::demoted) {
+  } else if (stores_ == Stores::demoted && to == slot(piece)) {
     copy_demoted(to, from, bytes);
   } else {
     std::memcpy(to, from, bytes);
