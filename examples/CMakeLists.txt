@@ -8,7 +8,7 @@ function(stallmap_example name)
     target_compile_options(example_${name} PRIVATE
       "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=>-ffile-prefix-map=${folder}=.")
   endforeach()
-  target_include_directories(example_${name} PRIVATE ${PROJECT_SOURCE_DIR}/examples)
+  target_include_directories(example_${name} PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(example_${name} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 endfunction()
 

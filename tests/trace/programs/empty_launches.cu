@@ -1,7 +1,7 @@
 // The tracer's worst case. Prints the loop's seconds and the process's peak resident bytes.
 #include <sys/resource.h>
 
-#include "example.cuh"
+#include "examples/example.cuh"
 
 __global__ void empty() {}
 

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "example.cuh"
+#include "examples/example.cuh"
 
 /// As a profiler inside the program would. The recorder's library leads to CUPTI's.
 void subscribe_to_cupti() {
