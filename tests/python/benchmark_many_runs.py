@@ -53,10 +53,11 @@ def main():
         with subprocess.Popen(command, stdout=subprocess.DEVNULL, process_group=0) as report:
             while report.poll() is None:
                 peak = max(peak, group_bytes(report.pid))
-                time.sleep(0.2)
+                time.sleep(0.5)
         seconds = time.monotonic() - start
     cores = len(os.sched_getaffinity(0))
     print(f"{RUNS} runs of {rows:,} rows on {cores} cores: {seconds:.1f} s, {peak >> 20} MiB")
+    print(f"CPU time: {os.times().children_user + os.times().children_system:.1f} s")
     return report.returncode or int(seconds > MOST_SECONDS or peak > MOST_BYTES)
 
 

@@ -10,7 +10,7 @@ import matplotlib as mpl
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.text import Text
-from matplotlib.ticker import FuncFormatter, LogLocator, MultipleLocator, NullFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, MultipleLocator, NullLocator
 
 from stallmap.output.numbers import format_bytes
 from stallmap.output.text import printable
@@ -77,7 +77,7 @@ def label_ticks(axis: Axis, unit: str) -> None:
     """Plain tick labels, which a logarithmic axis needs. Call it once the data is drawn."""
     spell = format_bytes if unit == "bytes" else "{:,.12g}".format
     axis.set_major_formatter(FuncFormatter(lambda value, _: spell(value)))
-    axis.set_minor_formatter(NullFormatter())
+    axis.set_minor_locator(NullLocator())
     low, high = sorted(axis.get_view_interval())
     if axis.get_scale() == "linear" and unit == "bytes":
         axis.set_major_locator(MultipleLocator(1 << int((high - low) / 6).bit_length()))
@@ -108,7 +108,7 @@ def save_figure(figure: Figure, folder: Path, name: str, title: str, caption: st
 def _frame(figure: Figure, title: str, caption: str) -> None:
     """Lays the figure out once for all formats, and grows it by a title and a caption."""
     figure.draw_without_rendering()
-    figure.set_layout_engine("none")
+    figure.set_layout_engine(None)  # With "none", each savefig would still draw twice.
     width, height = figure.get_size_inches()
     title_lines = textwrap.wrap(printable(title), int(width * 10))
     caption_lines = textwrap.wrap(printable(caption), int(width * 16))

@@ -2,6 +2,7 @@
 
 import math
 import textwrap
+from collections.abc import Iterable
 
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -22,7 +23,7 @@ _HALO = withStroke(linewidth=2.4, foreground="white")  # Shows a whisker on a da
 
 def draw_lines(chart: Chart, ticks: list[str] | None = None) -> Figure:
     """With `ticks`, x is an index into them."""
-    figure, panels = _grid(chart, 3, 2.7 if len(chart.panels) > 1 else 3.4, share_y=True)
+    figure, panels = _grid(chart, 3, 2.7 if len(chart.panels) > 1 else 3.4, shared=True)
     names = _series_names(chart)
     handles: dict[str, Artist] = {}
     for axes, panel in zip(panels, chart.panels.values(), strict=True):
@@ -38,7 +39,7 @@ def draw_lines(chart: Chart, ticks: list[str] | None = None) -> Figure:
             for mark in marks:
                 if mark.unbounded:
                     axes.annotate("no limit found", (mark.x, mark.value), size=7.5, va="bottom")
-    every_mark = _marks(chart)
+    every_mark = _marks(chart.panels.values())
     for axes in panels:
         if ticks:
             axes.set_xticks(range(len(ticks)), ticks, rotation=30, ha="right")
@@ -62,11 +63,13 @@ def draw_bars(chart: Chart) -> Figure:
         for panel in chart.panels.values()
     )
     across = 1 if len(chart.panels) in (1, 3) else 2
-    figure, panels = _grid(chart, across, 0.8 + 0.16 * rows, share_y=False)
-    start = _scale_bars(panels[0], chart, room=0.15 * across)
+    figure, panels = _grid(chart, across, 0.8 + 0.16 * rows, shared=False)
     names = _series_names(chart)
     handles: dict[str, Artist] = {}
     for axes, panel in zip(panels, chart.panels.values(), strict=True):
+        # A linear scale is the panel's own, or one panel's bars could be too short to compare.
+        spanned = _marks(chart.panels.values() if chart.log_y else [panel])
+        start = _scale_bars(axes, chart, spanned, room=0.15 * across)
         centres, y = [], 0.0
         for category in _categories(panel):
             bars = [(name, mark) for name in panel for mark in panel[name] if mark.x == category]
@@ -88,16 +91,15 @@ def draw_bars(chart: Chart) -> Figure:
     return figure
 
 
-def _grid(chart: Chart, most: int, height: float, share_y: bool) -> tuple[Figure, list[Axes]]:
+def _grid(chart: Chart, most: int, height: float, shared: bool) -> tuple[Figure, list[Axes]]:
     count = len(chart.panels)
     rows = math.ceil(count / most)
     across = math.ceil(count / rows)
     figure = new_figure(_WIDTH, rows * height)
     panels: list[Axes] = []
     for index, heading in enumerate(chart.panels, 1):
-        first = panels[0] if panels else None
-        shared_y = first if share_y else None
-        panels.append(figure.add_subplot(rows, across, index, sharex=first, sharey=shared_y))
+        first = panels[0] if panels and shared else None
+        panels.append(figure.add_subplot(rows, across, index, sharex=first, sharey=first))
         panels[-1].set_title(textwrap.fill(heading, 105 // across), loc="left")
     return figure, panels
 
@@ -132,13 +134,12 @@ def _scale_x(axes: Axes, column: Column, xs: list[float]) -> None:
         if places[kept[-1]] - places[index] >= gap * (1 if column.unit == "bytes" else 0.55):
             kept.append(index)
     axes.set_xticks([xs[index] for index in reversed(kept)])
-    axes.set_xticks([], minor=True)
 
 
-def _scale_bars(axes: Axes, chart: Chart, room: float) -> float:
+def _scale_bars(axes: Axes, chart: Chart, marks: list[Mark], room: float) -> float:
     """Leaves room for the value beside the longest bar, and returns where the axis starts."""
-    lows = [mark.low for mark in _marks(chart)]
-    high = max(mark.high for mark in _marks(chart))
+    lows = [mark.low for mark in marks]
+    high = max(mark.high for mark in marks)
     if chart.log_y and max(lows) > 0:
         start = min(low for low in lows if low > 0) / 2
         axes.set_xscale("log")
@@ -150,8 +151,8 @@ def _scale_bars(axes: Axes, chart: Chart, room: float) -> float:
     return start
 
 
-def _marks(chart: Chart) -> list[Mark]:
-    return [mark for panel in chart.panels.values() for marks in panel.values() for mark in marks]
+def _marks(panels: Iterable[Panel]) -> list[Mark]:
+    return [mark for panel in panels for marks in panel.values() for mark in marks]
 
 
 def _categories(panel: Panel) -> list[str]:

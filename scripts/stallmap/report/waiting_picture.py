@@ -32,7 +32,7 @@ _SURPRISE_INK, _SURPRISE_PAPER = "#8f3900", "#fdf6e7"
 
 def draw_waits(rows: list[WaitRow]) -> Figure:
     figure = new_figure(_WIDTH, 1)
-    figure.set_layout_engine("none")
+    figure.set_layout_engine(None)
     axes = figure.add_axes((0, 0, 1, 1))
     axes.set_axis_off()
     headings = {_CALLS: "Calls", _WHEN: "When", _DOCUMENTED: "NVIDIA says", _SURPRISE: "Surprise"}

@@ -27,6 +27,7 @@ _ITEMS: tuple[tuple[str, str, Support, Callable[[Evidence], str]], ...] = (
     ("fragments", "Small pieces", "timings", costs.small_pieces),
     ("fragments", "Cliffs", "verdicts", stalls.cliffs),
     ("pipeline", "Pinned ring", "timings", costs.ring),
+    ("profiler", "Tracing", "timings", costs.tracing),
 )
 
 

@@ -3,6 +3,7 @@
 import itertools
 
 from stallmap.report.highlights.evidence import Evidence, listed
+from stallmap.report.spelling import axis_value
 
 
 def pinning(transfer: Evidence) -> str:
@@ -79,9 +80,22 @@ def small_pieces(fragments: Evidence) -> str:
     return f"Uploading {pieces.text('pieces')} of {pieces.text('bytes')} takes {times}."
 
 
+def tracing(profiler: Evidence) -> str:
+    absent, full = (profiler.where(measure="launch", tracing=way) for way in ("absent", "full"))
+    return (
+        f"A launch's round trip takes {absent.text('total_us_p50')} untraced and "
+        f"{full.text('total_us_p50')} under full tracing."
+    )
+
+
 def ring(pipeline: Evidence) -> str:
     uploads = pipeline.where(measure="upload")
-    rings = uploads.where(method="ring").largest("threads")
+    # Only one shape of ring is tried at every size.
+    swept = uploads.where(method="ring").smallest("bytes").largest("threads")
+    shape = {
+        axis: axis_value(swept.cases[0][axis]) for axis in pipeline.family.axes if axis != "bytes"
+    }
+    rings = uploads.where(**shape)
     sizes = rings.split("bytes")
 
     def wins(size: float) -> bool:
