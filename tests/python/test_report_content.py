@@ -9,7 +9,8 @@ import pytest
 import made_up
 from stallmap.report.charts import chart_of, plots_of
 from stallmap.report.highlights import highlights_of
-from stallmap.report.sources import Source, featured_results
+from stallmap.report.matrix import matrix_tables
+from stallmap.report.sources import Setup, Source, featured_results
 from stallmap.runs import load_manifest
 
 REFERENCE_RUNS = [path.parent for path in Path(__file__).parents[2].glob("results/*/*/*/*.json")]
@@ -87,6 +88,18 @@ def test_only_calls_that_froze_a_thread_are_blamed(tmp_path):
     for case in made_up.sweep(call=["free", "sync"], victim=["launch", "malloc", "query"]):
         family.add(case, victim_waits=case["call"] == "free" and case["victim"] != "query")
     assert said(tmp_path, family) == "Waiting in free freezes another thread's launch and malloc."
+
+
+@pytest.mark.parametrize(("lowest", "marked"), [(1002, False), (1003, True)])
+def test_the_matrix_marks_only_ranges_that_do_not_overlap(tmp_path, lowest, marked):
+    pooled = {}
+    for driver, capacity in (("1", 1000), ("2", lowest)):
+        family = made_up.queue()
+        family.rows[0] |= {"capacity": capacity, "capacity_max": capacity + 2}
+        results = results_of(tmp_path / driver, family)
+        pooled[Setup("GPU", driver, ())] = results.cases
+    overview, *_ = matrix_tables(list(pooled), {"queue": results.family}, {"queue": pooled})
+    assert overview.text_rows[1][2] == ("≠ 1 of 12 answers" if marked else "12 answers")
 
 
 def test_an_item_without_its_cases_is_left_out(tmp_path):

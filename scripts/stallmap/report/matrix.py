@@ -15,7 +15,7 @@ from stallmap.report.family_tables import (
     table_of,
 )
 from stallmap.report.sources import Case, Setup
-from stallmap.report.spelling import counted, result_cell, status_cell
+from stallmap.report.spelling import counted, is_unbounded, result_cell, status_cell
 from stallmap.runs import Column, Family
 
 Pooled = dict[Setup, pd.DataFrame]  # One family's cases.
@@ -23,8 +23,9 @@ Pooled = dict[Setup, pd.DataFrame]  # One family's cases.
 _NOT_RUN = Cell("not run", "muted")
 _DIFFERS = "≠ "
 _MARKING = (
-    "≠ marks an answer other than the row's most common one (the first, in a tie). Runs of one GPU "
-    "and driver are pooled, and a verdict that differs between them is unstable."
+    "≠ marks an answer other than the row's most common one (the first, in a tie); ranges "
+    "that overlap agree. Runs of one GPU and driver are pooled, and "
+    "a verdict that differs between them is unstable."
 )
 
 
@@ -42,8 +43,7 @@ def matrix_tables(
         cases = [_by_name(pooled[name].get(setup), columns) for setup in setups]
         everyone = {key: case for one in cases for key, case in one.items()}
         answers = {
-            key: _marked([_answer(one.get(key), family, columns) for one in cases])
-            for key in everyone
+            key: _marked([one.get(key) for one in cases], family, columns) for key in everyone
         }
         for cells in answers.values():
             for setup, cell in zip(setups, cells, strict=True):
@@ -84,12 +84,31 @@ def _answer(case: Case | None, family: Family, columns: list[Column]) -> Cell:
     return Cell("; ".join(f"{name} {text}" for name, text in texts.items() if text))
 
 
-def _marked(cells: list[Cell]) -> tuple[Cell, ...]:
+def _marked(cases: list[Case | None], family: Family, columns: list[Column]) -> tuple[Cell, ...]:
+    """One case's answer in each set-up."""
+    cells = [_answer(case, family, columns) for case in cases]
     answers = Counter(cell for cell in cells if cell.tone != "muted")
-    usual = max(answers, key=answers.__getitem__, default=None)
-    return tuple(
-        cell if cell == usual or cell.tone == "muted" else Cell(_DIFFERS + cell.text, "warn")
-        for cell in cells
+    if len(answers) > 1:
+        usual = cells.index(max(answers, key=answers.__getitem__))
+        for index, (case, cell) in enumerate(zip(cases, cells, strict=True)):
+            if cell in answers and not _agree(case, cases[usual], columns):
+                cells[index] = Cell(_DIFFERS + cell.text, "warn")
+    return tuple(cells)
+
+
+def _agree(one: Case | None, other: Case | None, columns: list[Column]) -> bool:
+    """Counts agree if their ranges overlap."""
+    if one is None or other is None:
+        return False
+    return all(
+        result_cell(one, column) == result_cell(other, column)
+        or (
+            column.kind == "count"
+            and is_unbounded(one, column) == is_unbounded(other, column)
+            and one[f"{column.name}_low"] <= other[f"{column.name}_high"]
+            and other[f"{column.name}_low"] <= one[f"{column.name}_high"]
+        )
+        for column in columns
     )
 
 

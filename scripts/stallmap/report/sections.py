@@ -121,7 +121,7 @@ def _notices(sources: list[Source], featured: list[Results]) -> list[str]:
     if any(not source.manifest.finished for source in sources):
         notices.append("Unfinished run: cases are missing. stallmap run --resume completes it.")
     if any(source.manifest.quick for source in sources):
-        notices.append("Quick run: one process a case, so the timings have no uncertainty.")
+        notices.append("Quick run: one process a case, so the timings' spread is unknown.")
     for status in ("failed", "unstable"):
         counts = Counter(
             {one.family.name: int((one.cases["status"] == status).sum()) for one in featured}
