@@ -59,6 +59,9 @@ def out(tmp_path_factory, run_report):
     made_up.write_run(root / "runs/a", newest, driver="595.1", started="2026-03-01T00:00:00Z")
     made_up.write_run(root / "runs/b", driver="580.178.04")
     made_up.write_run(root / "runs/c", [made_up.transfer()], driver="580.95.05")
+    made_up.write_run(
+        root / "runs/q", [made_up.transfer(slowdown=9)], driver="580.95.05", quick=True
+    )
     narrow = [made_up.blocking(memory=["device"])]
     made_up.write_run(root / "runs/d", narrow, driver="580.178.04", started="2026-04-01T00:00:00Z")
     made_up.write_run(root / "runs/e", narrow, gpu=HOSTILE, quick=True, finished=False)
@@ -141,7 +144,7 @@ def test_the_matrix_marks_differences_and_puts_them_first(out):
     assert [row[-1] for row in table(out, "matrix-queue")[1:]] == ["≠ 900 calls", "≠ 450 calls"]
 
 
-def test_timings_are_in_version_order(out):
+def test_timings_are_in_version_order_and_leave_out_quick_runs(out):
     header, first, *_ = table(out, "made-up-gpu-drivers-timings")
     assert header[2:] == ["580.95.05", "580.178.04", "595.1"]
     old, same, new = (float(cell.split()[0]) for cell in first[2:])

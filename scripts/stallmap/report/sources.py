@@ -103,7 +103,7 @@ def pooled_cases(sources: Sequence[Source], family: Family) -> pd.DataFrame:
 
 
 def _conformed(source: Source, family: Family) -> pd.DataFrame:
-    """A run's rows, with empty columns for those that its version of the family lacks."""
+    """A run's rows, with empty columns for those it lacks and for a quick run's timings."""
     frame = source.read(family.name)
     own = source.manifest.families[family.name].columns
     for name, column in family.columns.items():
@@ -112,6 +112,8 @@ def _conformed(source: Source, family: Family) -> pd.DataFrame:
                 frame[name] = pd.array([None] * len(frame), dtype="boolean")
             else:
                 frame[name] = float("nan") if column.numeric else ""
+        elif column.kind == "timing" and source.manifest.quick:
+            frame[name] = float("nan")
     return frame
 
 
