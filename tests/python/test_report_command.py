@@ -125,6 +125,7 @@ def test_doubtful_runs_and_cases_are_labelled(out):
     page = (out / "index.html").read_text()
     for label in ("Unfinished run", "Quick run", "quick run, unfinished run", "1 failed case"):
         assert label in page
+    assert "different drivers: 595.1; 580.178.04." in page
 
 
 def test_text_from_a_run_stays_text(out):

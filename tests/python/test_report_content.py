@@ -102,6 +102,14 @@ def test_the_matrix_marks_only_ranges_that_do_not_overlap(tmp_path, lowest, mark
     assert overview.text_rows[1][2] == ("≠ 1 of 12 answers" if marked else "12 answers")
 
 
+def test_a_later_variant_does_not_stand_for_its_gpu(tmp_path):
+    later = {"started": "2026-02-01T00:00:00Z", "variant": {"name": "new", "pair": "1"}}
+    plain = made_up.write_run(tmp_path / "plain", [made_up.queue()])
+    variant = made_up.write_run(tmp_path / "variant", [made_up.queue()], **later)
+    sources = [Source(run, load_manifest(run)) for run in (variant, plain)]
+    assert featured_results(sources, "queue").source.path == plain
+
+
 def test_an_item_without_its_cases_is_left_out(tmp_path):
     assert said(tmp_path / "no-downloads", made_up.threshold()) == ""
     assert said(tmp_path / "other-columns", made_up.transfer()) == ""

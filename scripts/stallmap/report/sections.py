@@ -118,6 +118,8 @@ def _evidence(highlight: Highlight, section: FamilySection) -> str:
 
 def _notices(sources: list[Source], featured: list[Results]) -> list[str]:
     notices = []
+    if len(drivers := dict.fromkeys(source.setup.software for source in sources)) > 1:
+        notices.append(f"These families come from different drivers: {'; '.join(drivers)}.")
     if any(not source.manifest.finished for source in sources):
         notices.append("Unfinished run: cases are missing. stallmap run --resume completes it.")
     if any(source.manifest.quick for source in sources):

@@ -73,7 +73,7 @@ class Results:
 def featured_results(sources: Sequence[Source], name: str) -> Results:
     """A family's results from the newest of one GPU's runs that is a fair sample of them.
 
-    A later run that asked one narrow question, or tried a setting, does not hide a full one.
+    A later narrow run, or one that tried a setting or variant, does not hide a full one.
     """
     rows = [(one, one.manifest.families[name].rows) for one in having(sources, name)]
     most = max(count for _, count in rows)
@@ -83,6 +83,7 @@ def featured_results(sources: Sequence[Source], name: str) -> Results:
             one.manifest.finished,
             not one.manifest.quick,
             not one.setup.settings,
+            not one.manifest.fact("variant"),
             one.manifest.started,
             version_key(one.manifest.driver),
         ),
