@@ -186,3 +186,14 @@ def test_timings_are_summarized_as_pandas_would(tmp_path, seed):
     groups = pd.DataFrame(family.rows).groupby("case")["total_us_p50"]
     for suffix, level in (("_low", 0.1), ("", 0.5), ("_high", 0.9)):
         np.testing.assert_allclose(cases[f"total_us_p50{suffix}"], groups.quantile(level), 1e-6)
+
+
+@pytest.mark.parametrize("cut", range(7))
+def test_a_cut_inside_the_last_number_is_not_read_as_a_smaller_one(run, cut):
+    edit(run / "transfer.csv", lambda text: text.rpartition(",")[0] + "," + "55.123"[: 6 - cut])
+    if cut == 0:
+        last_column = (run / "transfer.csv").read_text().partition("\n")[0].split(",")[-1]
+        assert load_run(run).frames["transfer"][last_column].iloc[-1] == 55.123
+    else:
+        with pytest.raises(InputError, match=r"transfer.csv: line \d+: may be truncated"):
+            load_run(run)

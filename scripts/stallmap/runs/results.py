@@ -16,6 +16,7 @@ from stallmap.runs.manifest import Family
 
 FIXED_COLUMNS = ("case", "process", "status", "reason")
 _DECIMAL_COMMA = re.compile(r"\d,\d")
+_WHOLE_TIMING = re.compile(r"\d+[.,]\d+")  # With five digits, all that stallmap writes.
 
 
 def read_results(path: Path, family: Family, finished: bool) -> pd.DataFrame:
@@ -68,8 +69,26 @@ def _split(text: str, names: list[str]) -> tuple[str, list[int], dict[str, Seque
         if len(row) != len(header):
             cause = "truncated: " if len(row) < len(header) else ""
             raise ValueError(f"line {line}: {cause}{len(row)} cells under {len(header)} columns")
+    unended = reader.line_num in rows and not text.endswith("\n")
+    if unended and _may_be_cut(list(rows.values()), header.index("case")):
+        raise ValueError(
+            f"line {reader.line_num}: may be truncated, since no line break ends it; "
+            "add one if its last cell is whole"
+        )
     columns = list(zip(*rows.values(), strict=True)) or [()] * len(header)
     return delimiter, list(rows), {name: columns[header.index(name.lower())] for name in names}
+
+
+def _may_be_cut(rows: list[list[str]], case: int) -> bool:
+    """Whether the last cell could be the start of a longer one."""
+    *earlier, last = rows
+    cell = last[-1].strip()
+    if _WHOLE_TIMING.fullmatch(cell) and len(re.sub(r"\D", "", cell).lstrip("0")) >= 5:
+        return False
+    # A word is whole if any row has it; a number or a blank, if the case's other processes do.
+    return not any(
+        row[-1].strip() == cell for row in earlier if cell[:1].isalpha() or row[case] == last[case]
+    )
 
 
 def _typed(
