@@ -9,7 +9,7 @@ import made_up
 import made_up_machine as machine
 from made_up import blocking, queue, threshold, transfer
 from stallmap.compare.cases import axes_of, related_groups, reproducing_command
-from stallmap.compare.comparison import compare
+from stallmap.compare.comparison import UNPAIRED_CAUTION, compare
 from stallmap.compare.judgement import Rules
 from stallmap.compare.results import Outcome, Section
 from stallmap.compare.sides import load_sides
@@ -89,7 +89,9 @@ def test_counts_are_compared_as_ranges(compared, old, new, outcome):
 def test_cases_match_by_name_when_an_axis_column_differs(compared):
     scaled = edited(queue(250), slice(None), queue_scale="0.25x")
     comparison = compared([queue()], [scaled], settings={"CUDA_SCALE_LAUNCH_QUEUES": "0.25x"})
-    assert [len(finding.cases) for finding in comparison.regressions] == [8]
+    assert [(len(finding.cases), finding.summary) for finding in comparison.regressions] == [
+        (8, "capacity 1,000 calls → 250 calls, 500 calls → 125 calls")
+    ]
     assert [vars(difference) for difference in comparison.differences] == [
         {"fact": "settings.CUDA_SCALE_LAUNCH_QUEUES", "old": "none", "new": "0.25x"}
     ]
@@ -188,6 +190,13 @@ def test_runs_are_paired_only_with_their_own_partner(compared, pair, regressions
         variant={"name": "new", "pair": pair},
     )
     assert len(comparison.regressions) == regressions
+
+
+@pytest.mark.parametrize("variant", [None, {"name": "either", "pair": "x"}])
+def test_only_an_unpaired_slowdown_asks_to_be_confirmed(compared, variant):
+    slower = [transfer(1, slowdown=2)]
+    comparison = compared([transfer()], slower, {"variant": variant}, variant=variant)
+    assert comparison.notices == ([] if variant else [UNPAIRED_CAUTION])
 
 
 def test_another_machine_is_compared_with_a_warning(compared):

@@ -134,6 +134,14 @@ def test_several_runs_a_side_measure_the_drift():
     assert allowed(runs=5, drift_size=0.15) > 0.25
 
 
+def test_runs_that_lack_a_timing_do_not_shrink_its_allowance():
+    samples = machine.timings(0, runs=3, drift_size=0).samples
+    samples.old[0, 1:] = samples.new[0, 1:] = np.nan
+    allowed = allowance(samples, 0.14, measured=True)
+    assert allowed[0] == pytest.approx(0.14)
+    assert allowed[1] < 0.1
+
+
 def test_a_machine_that_drifts_much_raises_no_alarm_given_several_runs():
     alarms = [judged(seed, runs=4, drift_size=0.12).slower.any() for seed in range(30)]
     assert sum(alarms) <= 2

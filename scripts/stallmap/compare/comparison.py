@@ -14,6 +14,10 @@ from stallmap.compare.timings import collect_timings
 from stallmap.runs import InputError
 
 SETUP_TITLE = "Differences in set-up"
+UNPAIRED_CAUTION = (
+    "The runs were not interleaved, and a shared host can slow a group of timings for minutes. "
+    "Confirm slower timings with `stallmap run --variant`, or with more runs a side."
+)
 
 
 @dataclass(frozen=True)
@@ -85,11 +89,12 @@ def compare(sides: Sides, rules: Rules) -> Comparison:
     gaps += column_results(sides, old.keys() - {result.case for result in gaps})
     findings = [*exact_findings(pairs), *timed.findings(), *coverage_findings(gaps)]
     findings.sort(key=_weightiest_first)
+    doubtful = timed.judgement.slower.any() and not timings.samples.paired
     return Comparison(
         sides=sides,
         rules=rules,
         differences=setup_differences(sides),
-        notices=list(notices(sides)),
+        notices=[*notices(sides), *([UNPAIRED_CAUTION] if doubtful else [])],
         findings=[replace(finding, number=n) for n, finding in enumerate(findings, 1)],
         results=[*(pair.result for pair in pairs), *timed.results, *gaps],
         spans=pairs,

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from stallmap.compare.cases import family_of
-from stallmap.compare.results import Finding, Outcome, Result, Section, grouped, shape_of
+from stallmap.compare.results import Finding, Outcome, Result, Section, first_few, grouped, shape_of
 from stallmap.compare.sides import Side, Sides
 
 MOST_REASONS_SHOWN = 2
@@ -99,9 +99,7 @@ def coverage_findings(results: list[Result]) -> list[Finding]:
             summary = f"{first.old} on both sides"
         else:
             summary = f"{first.old} → {first.new}"
-        reasons = list(dict.fromkeys(result.note for result in group if result.note))
-        if (more := len(reasons) - MOST_REASONS_SHOWN) > 0:
-            reasons[MOST_REASONS_SHOWN:] = [f"and {more} more"]
+        reasons = first_few((result.note for result in group if result.note), MOST_REASONS_SHOWN)
         summary = f"{first.column} {summary}".strip()
         findings.append(Finding(section, first.outcome, summary, group, tuple(reasons)))
     return findings

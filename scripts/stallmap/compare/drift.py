@@ -60,8 +60,9 @@ def allowance(samples: Samples, assumed: float, measured: bool) -> Floats:
     if samples.paired or not measured:
         return np.full(len(samples.old), 0.0 if samples.paired else assumed)
     one_run = (assumed / ALLOWANCE_IN_DEVIATIONS) ** 2 / 2
-    variance = _blend(one_run, *samples.between_runs())
-    return ALLOWANCE_IN_DEVIATIONS * np.sqrt(variance * samples.run_weight)
+    runs = samples.between_runs()
+    variance = _blend(one_run, runs.variance, runs.freedom)
+    return ALLOWANCE_IN_DEVIATIONS * np.sqrt(variance * runs.weight)
 
 
 def own_drift(samples: Samples, estimate: Estimate) -> Floats:
@@ -73,9 +74,10 @@ def own_drift(samples: Samples, estimate: Estimate) -> Floats:
         return np.zeros(len(samples.old))
     scatter = (np.median(np.abs(estimate.shift)) / 0.6745) ** 2
     excess = max(0, scatter - np.median(estimate.variance))
-    between, freedom = samples.between_runs()
-    return _blend(excess, np.maximum(0, between * samples.run_weight - estimate.variance), freedom)
+    runs = samples.between_runs()
+    measured = np.maximum(0, runs.variance * runs.weight - estimate.variance)
+    return _blend(excess, measured, runs.freedom)
 
 
-def _blend(assumed: float, measured: Floats, freedom: int) -> Floats:
+def _blend(assumed: float, measured: Floats, freedom: Floats) -> Floats:
     return (ASSUMPTION_WEIGHT * assumed + freedom * measured) / (ASSUMPTION_WEIGHT + freedom)

@@ -1,7 +1,6 @@
 """Verdicts and counts, which are compared as the range of what a side's processes found."""
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
@@ -9,13 +8,14 @@ import numpy as np
 import pandas as pd
 
 from stallmap.compare.cases import related_groups
-from stallmap.compare.results import Finding, Outcome, Result, Section, grouped
+from stallmap.compare.results import Finding, Outcome, Result, Section, first_few, grouped
 from stallmap.compare.sides import Sides
 from stallmap.output.numbers import format_value
 from stallmap.runs import Column
 
 # Ranges closer than this share of the count are the same count found twice.
 WOBBLE = 0.02
+MOST_MOVES_SHOWN = 3
 
 
 @dataclass(frozen=True)
@@ -24,11 +24,6 @@ class Span:
 
     low: float = math.nan
     high: float = math.nan
-
-    @classmethod
-    def around(cls, spans: Iterable[Self]) -> Self:
-        lows, highs = zip(*((span.low, span.high) for span in spans), strict=True)
-        return cls(np.fmin.reduce(lows), np.fmax.reduce(highs))
 
     @property
     def empty(self) -> bool:
@@ -45,7 +40,9 @@ class Span:
         low = format_value(self.low, column.unit)
         if math.isinf(self.high):
             return f"at least {low}"
-        return low if self.low == self.high else f"{low} to {format_value(self.high, column.unit)}"
+        if self.low == self.high:
+            return low
+        return f"{low.removesuffix(f' {column.unit}')} to {format_value(self.high, column.unit)}"
 
 
 @dataclass(frozen=True)
@@ -124,6 +121,5 @@ def _moves(pairs: list[SpanPair]) -> tuple[object, ...]:
 
 
 def _spell_move(pairs: list[SpanPair]) -> str:
-    column = pairs[0].column
-    old, new = Span.around(pair.old for pair in pairs), Span.around(pair.new for pair in pairs)
-    return f"{column.name} {old.spell(column)} → {new.spell(column)}"
+    moves = (f"{pair.result.old} → {pair.result.new}" for pair in pairs)
+    return f"{pairs[0].column.name} {', '.join(first_few(moves, MOST_MOVES_SHOWN))}"

@@ -55,7 +55,7 @@ def save_count_figures(comparison: Comparison, folder: Path) -> Iterator[SavedFi
                 axes.errorbar(x, y, y_bars, x_bars, ls="", label=outcome.value, **look)
         ends = [span.low for pair in pairs for span in (pair.old, pair.new)]
         axes.plot(*[[min(ends), max(ends)]] * 2, color=GREY, linewidth=0.6, zorder=0)
-        scale = "log" if min(ends) > 0 else "linear"
+        scale = "log" if min(ends) > 0 else "symlog"
         unit = unit_label(column.unit)
         axes.set(xscale=scale, yscale=scale, xlabel=f"old ({unit})", ylabel=f"new ({unit})")
         for axis in (axes.xaxis, axes.yaxis):

@@ -90,6 +90,12 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def first_few(texts: Iterable[str], most: int) -> list[str]:
+    distinct = list(dict.fromkeys(texts))
+    more = len(distinct) - most
+    return [*distinct[:most], f"and {more} more"] if more > 0 else distinct
+
+
 def describe(cases: list[str]) -> str:
     """Such as "transfer, 12 cases: src=pageable, bytes=4 to 4096"."""
     families = list(dict.fromkeys(map(family_of, cases)))

@@ -58,6 +58,13 @@ class Estimate:
         return np.asarray(np.minimum(1, 2 * special.stdtr(self.freedom, -excess)))
 
 
+@dataclass(frozen=True)
+class RunSpread:
+    variance: Floats  # Of one run's level around its side's.
+    freedom: Floats
+    weight: Floats  # What that variance is multiplied by in the variance of a shift.
+
+
 def median(values: Floats, axis: int) -> Floats:
     """As `nanmedian`, but quick, and quiet about a slice that has no values."""
     ordered = np.sort(values, axis)
@@ -136,14 +143,10 @@ class Samples:
     def against(self, other: Self) -> Self:
         return replace(self, old=self.old - other.old, new=self.new - other.new)
 
-    def between_runs(self) -> tuple[Floats, int]:
-        """Variance of a run's level around its side's, and its degrees of freedom."""
-        freedom = self.old.shape[1] + self.new.shape[1] - 2
+    def between_runs(self) -> RunSpread:
+        """A run that lacks a timing says nothing of its drift."""
         levels = [trimmed_mean(side).shift for side in (self.old, self.new)]
+        old_runs, new_runs = (np.isfinite(side).sum(1) for side in levels)
         squares = sum(np.nansum((side - mean(side, 1)[:, None]) ** 2, 1) for side in levels)
-        return np.asarray(squares) / max(freedom, 1), freedom
-
-    @property
-    def run_weight(self) -> float:
-        """What the variance of one run's level is multiplied by in the variance of a shift."""
-        return float(1 / self.old.shape[1] + 1 / self.new.shape[1])
+        freedom = old_runs + new_runs - 2
+        return RunSpread(squares / np.maximum(freedom, 1), freedom, 1 / old_runs + 1 / new_runs)
