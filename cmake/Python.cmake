@@ -8,9 +8,7 @@ if(NOT Python3_FOUND)
 endif()
 
 file(STRINGS ${PROJECT_SOURCE_DIR}/scripts/requirements.txt python_packages)
-if(BUILD_TESTING)
-  list(APPEND python_packages pytest)
-endif()
+list(APPEND python_packages pytest)
 list(TRANSFORM python_packages REPLACE "[<>=].*" "" OUTPUT_VARIABLE python_modules)
 
 function(stallmap_has_modules python result)

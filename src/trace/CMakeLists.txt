@@ -45,4 +45,4 @@ set_target_properties(stallmap_recorder PROPERTIES
   INSTALL_RPATH_USE_LINK_PATH ON
   BUILD_WITH_INSTALL_RPATH ON)
 add_dependencies(stallmap_trace stallmap_recorder)
-install(TARGETS stallmap_recorder LIBRARY DESTINATION ${recorder_folder})
+install(TARGETS stallmap_recorder LIBRARY DESTINATION ${STALLMAP_INSTALL_ROOT}/${recorder_folder})

@@ -1,0 +1,34 @@
+# `cmake --install`, CPack and the wheel share one layout, which works from any folder.
+set(private_libraries ${STALLMAP_INSTALL_ROOT}/lib/stallmap)
+
+install(TARGETS stallmap RUNTIME DESTINATION ${STALLMAP_INSTALL_ROOT}/bin)
+set_target_properties(stallmap PROPERTIES INSTALL_RPATH $ORIGIN/../lib/stallmap)
+
+# Another machine will not have these at the same version.
+foreach(library benchmark::benchmark fmt::fmt)
+  get_target_property(type ${library} TYPE)
+  get_target_property(imported ${library} IMPORTED)
+  if(imported AND type STREQUAL SHARED_LIBRARY)
+    install(IMPORTED_RUNTIME_ARTIFACTS ${library} LIBRARY DESTINATION ${private_libraries})
+  endif()
+endforeach()
+
+# A wheel gets its Python from pyproject.toml.
+if(SKBUILD)
+  return()
+endif()
+
+install(DIRECTORY scripts/ DESTINATION share/stallmap USE_SOURCE_PERMISSIONS
+        PATTERN __pycache__ EXCLUDE)
+install(FILES LICENSE DESTINATION share/stallmap)
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/links)
+foreach(script report compare)
+  set(link ${PROJECT_BINARY_DIR}/links/stallmap-${script})
+  file(CREATE_LINK ../share/stallmap/${script}.py ${link} SYMBOLIC)
+  install(FILES ${link} DESTINATION bin)
+endforeach()
+
+set(CPACK_GENERATOR TGZ)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_SYSTEM_NAME ${CMAKE_SYSTEM_NAME}-${CMAKE_SYSTEM_PROCESSOR})
+include(CPack)

@@ -1,0 +1,1 @@
+"""The command lines behind scripts/*.py and the installed commands."""
