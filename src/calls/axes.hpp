@@ -28,9 +28,6 @@ inline const auto threads = number_axis("threads", "How many host threads", "thr
 
 namespace stallmap {
 
-inline const std::vector kHostMemory = {Memory::pageable, Memory::pinned, Memory::registered};
-inline const std::vector kOffDeviceMemory = {Memory::pageable, Memory::pinned, Memory::registered,
-                                             Memory::managed};
 inline const std::vector kAllMemory = {Memory::pageable, Memory::pinned, Memory::registered,
                                        Memory::managed, Memory::device};
 inline const std::vector kDefaultStreams = {StreamKind::legacy, StreamKind::per_thread};

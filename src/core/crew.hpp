@@ -60,8 +60,6 @@ class Background {
   /// Returns when `step` has been through once.
   explicit Background(std::function<void()> step);
 
-  [[nodiscard]] std::size_t rounds() const { return rounds_; }
-
   /// Rethrows what `step` threw.
   void stop();
 

@@ -1,7 +1,6 @@
 #include "core/statistics.hpp"
 
 #include <algorithm>
-#include <numeric>
 #include <stdexcept>
 
 namespace stallmap {
@@ -23,10 +22,5 @@ double Series::median() const {
 double Series::p99() const { return sorted(values)[(values.size() * 99 + 99) / 100 - 1]; }
 
 double Series::max() const { return sorted(values).back(); }
-
-double Series::mean() const {
-  const auto ordered = sorted(values);
-  return std::accumulate(ordered.begin(), ordered.end(), 0.0) / static_cast<double>(values.size());
-}
 
 }  // namespace stallmap

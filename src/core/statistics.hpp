@@ -13,7 +13,6 @@ struct Series {
   /// Nearest rank, so always a value that was seen. With under 100 samples it is the maximum.
   [[nodiscard]] double p99() const;
   [[nodiscard]] double max() const;
-  [[nodiscard]] double mean() const;
 };
 
 }  // namespace stallmap
