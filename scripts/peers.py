@@ -1,0 +1,10 @@
+#!/usr/bin/env python3
+"""Run stallmap in turn with nvbandwidth or Comm|Scope, and compare their figures."""
+
+import sys
+
+from stallmap.output.command import run_command
+from stallmap.peers.command import main
+
+if __name__ == "__main__":
+    sys.exit(run_command(main))

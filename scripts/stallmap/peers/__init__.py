@@ -1,0 +1,1 @@
+"""stallmap beside nvbandwidth and Comm|Scope. docs/peers.md describes the method."""
