@@ -110,6 +110,8 @@ Environment environment(const Case& point) {
   return {{"CUDA_DEVICE_MAX_CONNECTIONS", point.values.at(connections.name)}};
 }
 
+Grid quick() { return Grid{}.only(connections, {8}).only(axis::streams, {4, 16, 64}); }
+
 }  // namespace
 
 Family aliasing_family() {
@@ -138,7 +140,8 @@ Family aliasing_family() {
                       {"total_us_p50"},
                       "",
                       {{"measure", {"priority"}}},
-                      true}}},
+                      true}},
+           .quick = quick()},
       .measure = with_rig(measure),
       .environment = environment};
 }

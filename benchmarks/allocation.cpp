@@ -10,18 +10,20 @@ const Strings kQueries = {"cudaPointerGetAttributes", "cudaGetDeviceProperties",
                           "cudaDeviceGetAttribute",   "cudaMemGetInfo",
                           "cudaStreamQuery",          "cudaEventQuery"};
 
+constexpr Budget kBudget{.time = Micros(800)};
+
 void measure(Rig& rig, const Case& point, Measurement& results) {
   const Operation operation = make_operation(rig, point);
   if (!contains(kQueries, point[axis::call])) {
     return results.set(column::call_us,
-                       results.sample({}, [&] { return run_once(operation); }).median());
+                       results.sample(kBudget, [&] { return run_once(operation); }).median());
   }
   operation.arm();
   drain();
   operation.issue();
   // Some take less time than reading the clock does.
   const int repeats = time_us(operation.issue) < 20 ? 32 : 1;
-  const Series each = results.sample({}, [&] {
+  const Series each = results.sample(kBudget, [&] {
     return time_us([&] {
              for (int i = 0; i < repeats; ++i) operation.issue();
            }) /
@@ -43,6 +45,8 @@ std::vector<Grid> grids() {
   for (const auto& name : kQueries) grids.push_back(on_one_stream(find_call(name).grid));
   return grids;
 }
+
+Grid quick() { return Grid{}.only(axis::bytes, {4 * KiB, 4 * MiB}); }
 
 }  // namespace
 
@@ -68,9 +72,14 @@ Family allocation_family() {
                                 {"call_us_p50"},
                                 "",
                                 {{"call", kQueries}, {"dst", {"", "device"}}},
-                                true}}},
+                                true}},
+                     .quick = quick()},
           .measure = with_rig(measure),
-          .footprint = [](const Case& point) { return call_footprint(point); }};
+          .footprint = [](const Case& point) { return call_footprint(point); },
+          .revisited =
+              [](const Case& point) {
+                return point.find(axis::bytes) <= 4 * MiB || point[axis::dst] != Memory::pinned;
+              }};
 }
 
 }  // namespace stallmap

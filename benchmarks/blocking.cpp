@@ -71,6 +71,8 @@ std::vector<Grid> grids() {
   return grids;
 }
 
+Grid quick() { return usual_calls().only(axis::bytes, {0, 256 * KiB, 16 * MiB}); }
+
 }  // namespace
 
 Family blocking_family() {
@@ -81,7 +83,8 @@ Family blocking_family() {
                           &axis::stream},
                  .results = {&waits_own, &waits_legacy, &waits_blocking, &waits_nonblocking,
                              &done_on_return, &documented},
-                 .grids = grids()},
+                 .grids = grids(),
+                 .quick = quick()},
       .measure = with_rig(measure),
       .footprint = [](const Case& point) { return call_footprint(point); },
       .summary = blocking_summary,

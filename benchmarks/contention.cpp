@@ -50,7 +50,7 @@ Item work_item(Rig& rig, Work kind, const std::optional<CheckedCopy>& copy) {
     return [arena, turn = std::make_shared<std::atomic<std::size_t>>()](std::size_t,
                                                                         cudaStream_t stream) {
       std::byte* slice = arena + (*turn)++ % kSlices * 2 * kSliceBytes;
-      check(kernels::copy({slice, slice + kSliceBytes}, kSliceBytes, kernels::kManyBlocks, stream));
+      check(kernels::copy({slice, slice + kSliceBytes}, kSliceBytes, stream));
     };
   }
   return
@@ -153,6 +153,10 @@ Footprint footprint(const Case& point) {
   return needed;
 }
 
+Grid quick() {
+  return Grid{}.only(axis::stream, {StreamKind::nonblocking}).only(axis::streams, {1, 4, 16});
+}
+
 }  // namespace
 
 Family contention_family() {
@@ -193,7 +197,8 @@ Family contention_family() {
                       "work",
                       {"overlap"},
                       "",
-                      {{"streams", {"4"}}, {"src", {"", "pinned"}}}}}},
+                      {{"streams", {"4"}}, {"src", {"", "pinned"}}}}},
+           .quick = quick()},
       .measure = with_rig(measure),
       .footprint = footprint};
 }

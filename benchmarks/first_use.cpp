@@ -180,6 +180,13 @@ Environment environment(const Case& point) {
           {"STALLMAP_PRELOAD", point[preload]}};
 }
 
+Grid quick() {
+  return Grid{}
+      .only(loading, {"lazy"})
+      .only(preload, {"no"})
+      .only(use, {"context", "kernel", "graph", "pageable-copy"});
+}
+
 }  // namespace
 
 Family first_use_family() {
@@ -196,12 +203,15 @@ Family first_use_family() {
                             {"total_us"},
                             "",
                             {{"measure", {"cost"}}},
-                            true}}},
+                            true}},
+                 .quick = quick()},
       .measure = measure,
       .environment = environment,
-      .order = [](const Case& point) {
-        return std::find(kUses.begin(), kUses.end(), point[use]) - kUses.begin();
-      }};
+      .order =
+          [](const Case& point) {
+            return std::find(kUses.begin(), kUses.end(), point[use]) - kUses.begin();
+          },
+      .cold_driver = true};
 }
 
 }  // namespace stallmap

@@ -149,6 +149,8 @@ std::vector<Grid> grids() {
 
 Footprint footprint(const Case& point) { return copy_footprint(point, kArena); }
 
+Grid quick() { return Grid{}.only(axis::measure, {"cost"}).only(piece_bytes, {KiB, 64 * KiB}); }
+
 }  // namespace
 
 Family fragments_family() {
@@ -174,7 +176,8 @@ Family fragments_family() {
                       {"call_us_p50"},
                       "src",
                       {{"measure", {"cost"}}},
-                      true}}},
+                      true}},
+           .quick = quick()},
       .measure = with_rig(measure),
       .footprint = footprint};
 }

@@ -28,7 +28,7 @@ const Timing launch_rate{"launches_per_s", "Kernels finished each second, over a
 // Short of what fills a queue.
 constexpr std::size_t kBurst = 200;
 
-constexpr Budget kBudget{.time = Micros(4000), .most = 500};
+constexpr Budget kBudget{.time = Micros(1500), .most = 500};
 
 using Submit = std::function<void(cudaStream_t)>;
 
@@ -193,6 +193,8 @@ std::vector<Plot> plots() {
            {{"measure", {"wait"}}}}};
 }
 
+Grid quick() { return usual_calls(); }
+
 }  // namespace
 
 Family launch_family() {
@@ -204,8 +206,10 @@ Family launch_family() {
                  .results = {&column::call_us, &start_us, &column::total_us, &cpu_share,
                              &launch_rate},
                  .grids = grids(),
-                 .plots = plots()},
-      .measure = with_rig(measure)};
+                 .plots = plots(),
+                 .quick = quick()},
+      .measure = with_rig(measure),
+      .revisited = [](const Case&) { return true; }};
 }
 
 }  // namespace stallmap

@@ -99,6 +99,8 @@ std::vector<Grid> grids() {
   return grids;
 }
 
+Grid quick() { return Grid{}.only(axis::bytes, {8 * MiB}); }
+
 }  // namespace
 
 Family managed_family() {
@@ -122,7 +124,8 @@ Family managed_family() {
                             "toucher",
                             {"first_us_p50"},
                             "bytes",
-                            {{"pages", {"untouched"}}}}}},
+                            {{"pages", {"untouched"}}}}},
+                 .quick = quick()},
       .measure = with_rig(measure),
       .footprint = [](const Case& point) {
         return Footprint{{{"managed", 0}, point[axis::bytes]}};

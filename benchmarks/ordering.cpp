@@ -102,6 +102,12 @@ std::vector<Grid> grids() {
   return grids;
 }
 
+Grid quick() {
+  return usual_calls()
+      .only(held, {StreamKind::blocking})
+      .only(later, {StreamKind::blocking, StreamKind::nonblocking});
+}
+
 }  // namespace
 
 Family ordering_family() {
@@ -112,7 +118,8 @@ Family ordering_family() {
                  .axes = {&axis::call, &axis::detail, &axis::src, &axis::dst, &axis::bytes,
                           &axis::stream, &held, &later},
                  .results = {&host_waits, &later_waits},
-                 .grids = grids()},
+                 .grids = grids(),
+                 .quick = quick()},
       .measure = with_rig(measure),
       .footprint = [](const Case& point) { return call_footprint(point); },
       // Sharing a hardware queue would look like ordering. `aliasing` measures that by itself.

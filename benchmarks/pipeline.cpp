@@ -100,6 +100,8 @@ Footprint footprint(const Case& point) {
           {{"pinned", 2}, point.find(ring_bytes).value_or(0)}};
 }
 
+Grid quick() { return Grid{}.only(axis::measure, {"job"}).only(axis::threads, {kMostThreads}); }
+
 }  // namespace
 
 Family pipeline_family() {
@@ -137,7 +139,8 @@ Family pipeline_family() {
                       "threads",
                       {"bandwidth_gbps"},
                       "",
-                      {{"method", {"ring"}}, {"measure", {"upload"}}, {"bytes", {"268435456"}}}}}},
+                      {{"method", {"ring"}}, {"measure", {"upload"}}, {"bytes", {"268435456"}}}}},
+           .quick = quick()},
       .measure = with_rig(measure),
       .footprint = footprint};
 }

@@ -104,6 +104,8 @@ std::vector<Grid> grids() {
           copies.over(neighbours, {0}).over(axis::streams, {1}).over(backlog, {700})};
 }
 
+Grid quick() { return Grid{}.only(axis::measure, {"latency"}).only(neighbours, {0, 1}); }
+
 }  // namespace
 
 Family processes_family() {
@@ -134,7 +136,8 @@ Family processes_family() {
                             {"call_us_p50", "call_us_p99", "call_us_max"},
                             "neighbours",
                             {{"streams", {"7"}}},
-                            true}}},
+                            true}},
+                 .quick = quick()},
       .measure = with_rig(measure),
       .footprint =
           [](const Case& point) {

@@ -185,6 +185,12 @@ std::vector<Plot> plots() {
            {{"measure", {"queue"}}}}};
 }
 
+Grid quick() {
+  return Grid{}
+      .only(axis::measure, {"blocking", "launch"})
+      .only(tracing, {Tracing::absent, Tracing::full});
+}
+
 }  // namespace
 
 Family profiler_family() {
@@ -194,7 +200,8 @@ Family profiler_family() {
                  .axes = axes(),
                  .results = results(),
                  .grids = grids(),
-                 .plots = plots()},
+                 .plots = plots(),
+                 .quick = quick()},
       .measure = measure,
       .footprint =
           [](const Case& point) {

@@ -145,6 +145,8 @@ std::vector<Grid> grids() {
   return grids;
 }
 
+Grid quick() { return usual_calls().only(queue_scale, {"default"}).only(axis::streams, {1, 8}); }
+
 }  // namespace
 
 Family queue_family() {
@@ -185,13 +187,15 @@ Family queue_family() {
                  {{"call", {"cudaLaunchKernel"}},
                   {"bytes", {"0"}},
                   {"stream", {"nonblocking"}},
-                  {"queue_scale", {"1x"}}}}}},
+                  {"queue_scale", {"1x"}}}}},
+           .quick = quick()},
       .measure = with_rig(measure),
       .footprint =
           [](const Case& point) {
             return call_footprint(point, point.find(axis::streams).value_or(1));
           },
-      .environment = environment};
+      .environment = environment,
+      .revisited = [](const Case& point) { return point.has(depth); }};
 }
 
 }  // namespace stallmap

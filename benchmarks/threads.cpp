@@ -152,6 +152,10 @@ std::vector<Grid> grids() {
   return grids;
 }
 
+Grid quick() {
+  return Grid{}.only(axis::measure, {"wait"}).only(victim, {"launch", "pinned-copy"});
+}
+
 }  // namespace
 
 Family threads_family() {
@@ -169,7 +173,8 @@ Family threads_family() {
                             {"victim_us_p99"},
                             "",
                             {{"measure", {"latency"}}},
-                            true}}},
+                            true}},
+                 .quick = quick()},
       .measure = with_rig(measure),
       .footprint = [](const Case& point) { return call_footprint(point); }};
 }

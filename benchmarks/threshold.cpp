@@ -41,6 +41,8 @@ std::vector<Grid> grids() {
   return grids;
 }
 
+Grid quick() { return usual_calls().only(axis::call, {"cudaMemcpy", "cudaMemcpyAsync"}); }
+
 }  // namespace
 
 Family threshold_family() {
@@ -56,7 +58,8 @@ Family threshold_family() {
                                 .where = {{"dst", {"device"}},
                                           {"stream", {"legacy"}},
                                           {"call", {"cudaMemcpy", "cudaMemcpyAsync"}}},
-                                .log_y = true}}},
+                                .log_y = true}},
+                     .quick = quick()},
           .measure = with_rig(measure),
           .footprint = [](const Case& point) {
             return call_footprint(point.with(axis::bytes, largest_tried(point)));

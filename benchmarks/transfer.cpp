@@ -1,70 +1,113 @@
 #include "calls/catalogue.hpp"
 #include "calls/columns.hpp"
 #include "cuda/check.hpp"
+#include "cuda/checked_copy.hpp"
 
 namespace stallmap {
 namespace {
 
-const auto flow = choice_axis("flow", "One copy, or with its reverse on a second stream",
-                              {"one-way", "both-ways"});
+const auto flow =
+    choice_axis("flow", "One copy, or with its reverse: on a second stream, or in the same kernel",
+                {"one-way", "both-ways"});
 
 const Timing device_us =
-    Timing{"device_us_p50", "Median time on the GPU between events around one copy"}.unjudged();
+    Timing{"device_us_p50", "Median time on the GPU between events around the copy"}.unjudged();
+const Timing device_bandwidth =
+    Timing{"device_gbps", "Bytes moved over that time: without the launch and the wait", "GB/s",
+           Better::higher}
+        .unjudged();
 
-Case reversed(const Case& point) {
-  return point.with(axis::src, point[axis::dst]).with(axis::dst, point[axis::src]);
+/// Copies that are made at once, each on the stream in its place.
+struct Traffic {
+  std::vector<Operation> copies;
+  std::vector<cudaStream_t> streams;
+
+  void each(Operation::Step Operation::* step) const {
+    for (const auto& copy : copies) (copy.*step)();
+  }
+};
+
+Operation exchange_by_kernel(Rig& rig, const Case& point, cudaStream_t stream) {
+  const Region region{point[axis::bytes]};
+  const CheckedCopy out(rig, point[axis::src], point[axis::dst], region, 0);
+  const CheckedCopy back(rig, point[axis::dst], point[axis::src], region, 1);
+  const auto for_both = [=](void (CheckedCopy::*step)() const) {
+    return [=] {
+      (out.*step)();
+      (back.*step)();
+    };
+  };
+  return {
+      .issue =
+          [=] { check(kernels::copy_both(out.as_piece(), back.as_piece(), region.width, stream)); },
+      .prepare = for_both(&CheckedCopy::place_pages),
+      .spoil = for_both(&CheckedCopy::spoil),
+      .verify = for_both(&CheckedCopy::verify)};
 }
 
-double time_on_device(const Operation& copy, cudaStream_t stream, const Event& before,
-                      const Event& after) {
-  copy.prepare();
-  check(cudaEventRecord(before.get(), stream));
-  copy.issue();
-  check(cudaEventRecord(after.get(), stream));
-  check(cudaEventSynchronize(after.get()));
-  float milliseconds = 0;
-  check(cudaEventElapsedTime(&milliseconds, before.get(), after.get()));
-  return milliseconds * 1e3;
+Traffic traffic_of(Rig& rig, const Case& point) {
+  cudaStream_t stream = rig.stream(point[axis::stream]);
+  if (point[flow] == "one-way") return {{make_operation(rig, point)}, {stream}};
+  if (point[axis::call] == "cudaLaunchKernel") {
+    return {{exchange_by_kernel(rig, point, stream)}, {stream}};
+  }
+  const Case reversed = point.with(axis::src, point[axis::dst]).with(axis::dst, point[axis::src]);
+  return {{make_operation(rig, point), make_operation(rig, reversed, 1)},
+          {stream, rig.stream(point[axis::stream], 1)}};
+}
+
+// From an event before the first copy to the latest of those after each.
+double time_on_device(const Traffic& traffic, const std::array<Event, 3>& events) {
+  traffic.each(&Operation::prepare);
+  check(cudaEventRecord(events.back().get(), traffic.streams.front()));
+  traffic.each(&Operation::issue);
+  for (std::size_t i = 0; i < traffic.streams.size(); ++i) {
+    check(cudaEventRecord(events.at(i).get(), traffic.streams[i]));
+  }
+  float longest_ms = 0;
+  for (std::size_t i = 0; i < traffic.streams.size(); ++i) {
+    float ms = 0;
+    check(cudaEventSynchronize(events.back().get()));
+    check(cudaEventSynchronize(events.at(i).get()));
+    check(cudaEventElapsedTime(&ms, events.back().get(), events.at(i).get()));
+    longest_ms = std::max(longest_ms, ms);
+  }
+  return longest_ms * 1e3;
+}
+
+bool is_pageable(const Case& point) {
+  return point[axis::src] == Memory::pageable || point[axis::dst] == Memory::pageable;
 }
 
 void measure(Rig& rig, const Case& point, Measurement& results) {
-  std::vector copies = {make_operation(rig, point)};
-  std::vector streams = {rig.stream(point[axis::stream])};
-  if (point[flow] == "both-ways") {
-    copies.push_back(make_operation(rig, reversed(point), 1));
-    streams.push_back(rig.stream(point[axis::stream], 1));
-  }
+  const Traffic traffic = traffic_of(rig, point);
   // A pageable copy is all call, and steady. The few microseconds of any other need more samples.
-  const bool pageable =
-      point[axis::src] == Memory::pageable || point[axis::dst] == Memory::pageable;
   const auto [total, call] = results.sample(
-      {.time = Micros(1500), .fewest = pageable ? 2U : 5U},
+      {.time = Micros(800), .fewest = is_pageable(point) ? 2U : 5U},
       [&] {
-        for (const auto& copy : copies) copy.prepare();
+        traffic.each(&Operation::prepare);
         const Stopwatch watch;
-        for (const auto& copy : copies) copy.issue();
+        traffic.each(&Operation::issue);
         const double in_call = watch.us();
-        for (cudaStream_t stream : streams) check(cudaStreamSynchronize(stream));
+        for (cudaStream_t stream : traffic.streams) check(cudaStreamSynchronize(stream));
         return std::array{watch.us(), in_call};
       },
-      [&] {
-        for (const auto& copy : copies) copy.spoil();
-      });
-  results.set(column::call_us, call.median());
-  results.set(column::total_us, total.median());
-  results.set(column::bandwidth, gbps(point[axis::bytes] * copies.size(), total.median()));
+      [&] { traffic.each(&Operation::spoil); });
 
   // In a pass of its own, because the events cost as much as a small copy.
-  if (copies.size() == 1) {
-    const Event before = make_event(cudaEventDefault);
-    const Event after = make_event(cudaEventDefault);
-    const Budget brief{.fewest = total.median() < 200 ? 5U : 1U, .warm_up = false};
-    results.set(
-        device_us,
-        results.sample(brief, [&] { return time_on_device(copies[0], streams[0], before, after); })
-            .median());
-  }
-  for (const auto& copy : copies) copy.verify();
+  const std::array events = {make_event(cudaEventDefault), make_event(cudaEventDefault),
+                             make_event(cudaEventDefault)};
+  const Budget brief{
+      .time = Micros(200), .fewest = total.median() < 300 ? 5U : 1U, .warm_up = false};
+  const Series on_device = results.sample(brief, [&] { return time_on_device(traffic, events); });
+  traffic.each(&Operation::verify);
+
+  const std::size_t moved = point[axis::bytes] * (point[flow] == "both-ways" ? 2 : 1);
+  results.set(column::call_us, call.median());
+  results.set(column::total_us, total.median());
+  results.set(column::bandwidth, gbps(moved, total.median()));
+  results.set(device_us, on_device.median());
+  results.set(device_bandwidth, gbps(moved, on_device.median()));
 }
 
 std::vector<Grid> grids() {
@@ -144,21 +187,28 @@ std::vector<Plot> plots() {
        {{"src", {"pinned"}}, {"dst", {"device"}}, {"stream", {"nonblocking"}}}}};
 }
 
+Grid quick() {
+  return usual_calls().where([](const Case& point) { return point[axis::bytes] <= 16 * MiB; });
+}
+
 }  // namespace
 
 Family transfer_family() {
-  return {
-      .schema = {.name = "transfer",
-                 .question = "How long does a copy hold the host, and how fast does it move?",
-                 .axes = {&axis::call, &axis::detail, &flow, &axis::src, &axis::dst, &axis::bytes,
-                          &axis::stream},
-                 .results = {&column::call_us, &column::total_us, &device_us, &column::bandwidth},
-                 .grids = grids(),
-                 .plots = plots()},
-      .measure = with_rig(measure),
-      .footprint = [](const Case& point) {
-        return call_footprint(point, point[flow] == "both-ways" ? 2 : 1);
-      }};
+  return {.schema = {.name = "transfer",
+                     .question = "How long does a copy hold the host, and how fast does it move?",
+                     .axes = {&axis::call, &axis::detail, &flow, &axis::src, &axis::dst,
+                              &axis::bytes, &axis::stream},
+                     .results = {&column::call_us, &column::total_us, &device_us,
+                                 &column::bandwidth, &device_bandwidth},
+                     .grids = grids(),
+                     .plots = plots(),
+                     .quick = quick()},
+          .measure = with_rig(measure),
+          .footprint =
+              [](const Case& point) {
+                return call_footprint(point, point[flow] == "both-ways" ? 2 : 1);
+              },
+          .revisited = [](const Case& point) { return point[axis::bytes] <= 16 * MiB; }};
 }
 
 }  // namespace stallmap

@@ -10,16 +10,16 @@ function(stallmap_add_tests name)
 endfunction()
 
 stallmap_add_tests(core_tests
-  SOURCES core/search_test.cpp core/summary_test.cpp core/sweep_test.cpp core/text_test.cpp
-          core/threads_test.cpp core/verdict_test.cpp
+  SOURCES core/placement_test.cpp core/search_test.cpp core/summary_test.cpp core/sweep_test.cpp
+          core/text_test.cpp core/threads_test.cpp core/verdict_test.cpp
   LIBRARIES stallmap_core
   PROPERTIES LABELS cpu)
 
 stallmap_add_tests(suite_tests SOURCES suite_test.cpp LIBRARIES stallmap_benchmarks PROPERTIES LABELS cpu)
 
 stallmap_add_tests(gpu_tests
-  SOURCES gpu/instrument_test.cpp
-  LIBRARIES stallmap_calls
+  SOURCES gpu/bare_loop.cu gpu/instrument_test.cpp gpu/kernels_test.cpp gpu/overhead_test.cpp
+  LIBRARIES stallmap_benchmarks benchmark::benchmark
   PROPERTIES LABELS gpu RUN_SERIAL ON)
 
 # The real command line and harness over families that need no GPU.

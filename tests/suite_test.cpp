@@ -57,6 +57,19 @@ TEST(Suite, OrderingAsksAboutEveryCataloguedCall) {
   }
 }
 
+TEST(Suite, QuickHasFewerCasesOfEveryFamilyAndStillAsksAboutEveryCall) {
+  const Plan full = make_plan(families(), {{}}, false);
+  const Plan quick = make_plan(families(), {{}}, true);
+  ASSERT_EQ(quick.size(), families().size());
+  for (std::size_t i = 0; i < quick.size(); ++i) {
+    EXPECT_LT(quick[i].cases.size(), full[i].cases.size()) << full[i].family->schema.name;
+  }
+  std::set<const Call*> asked;
+  for (const auto& planned : quick.front().cases) asked.insert(&call_of(planned.point));
+  // The copy kernel is a launch, and belongs to `transfer`.
+  EXPECT_EQ(asked.size(), catalogue().size() - 1);
+}
+
 TEST(Suite, AKernelIsNeverGivenPageableMemory) {
   EXPECT_THROW(names({{"transfer"}, {"call=cudaLaunchKernel", "src=pageable"}}), UsageError);
   EXPECT_THROW(names({{"fragments"}, {"method=gather", "src=pageable"}}), UsageError);

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "cli/app.hpp"
+#include "core/host_facts.hpp"
 #include "core/size.hpp"
 
 namespace stallmap {
@@ -14,8 +15,10 @@ namespace {
 const auto bytes = number_axis("bytes", "A size", "bytes", 1, 1024 * GiB);
 const auto fate = choice_axis("fate", "What the case does");
 const Timing time_taken{"total_us_p50", "Made up from the size and TOY_SPEED"};
+const Timing rate{"per_ms", "The inverse of that", "1/ms", Better::higher};
 const Count pid{"pid", "The worker", "processes", Better::neither};
 const Count started{"started", "When it was measured", "us", Better::neither};
+const Note cpus{"cpus", "Where the worker may run"};
 const Verdict waits{"waits", "Made up"};
 
 std::string setting(const char* name, const std::string& otherwise) {
@@ -27,6 +30,7 @@ void measure_sizes(const Case& point, Measurement& results) {
   std::this_thread::sleep_for(std::chrono::milliseconds(std::stoi(setting("TOY_PAUSE_MS", "0"))));
   const double each = static_cast<double>(point[bytes]) / std::stod(setting("TOY_SPEED", "1000"));
   results.set(time_taken, results.sample({.fewest = 7, .most = 7}, [&] { return each; }).median());
+  results.set(cpus, process_status("Cpus_allowed_list"));
   results.set(pid, static_cast<std::size_t>(getpid()));
   results.set(started, static_cast<std::size_t>(Micros(Clock::now().time_since_epoch()).count()));
 }
@@ -34,6 +38,12 @@ void measure_sizes(const Case& point, Measurement& results) {
 void meet_fate(const Case& point, Measurement& results) {
   const std::string what = point[fate];
   results.set(waits, false);
+  if (what == "uneven") {
+    static std::vector<double> visits = {20, 10, 30};
+    results.set(time_taken, visits.back());
+    results.set(rate, 1000 / visits.back());
+    visits.pop_back();
+  }
   if (what == "crash") std::abort();
   if (what == "wrong")
     results.sample({}, []() -> double { throw std::runtime_error("wrong, \"very\"\nwrong"); });
@@ -41,6 +51,11 @@ void meet_fate(const Case& point, Measurement& results) {
   if (what == "fickle") {
     const std::string marker = setting("TOY_MARKER", "");
     results.set(waits, !std::filesystem::create_directory(marker));
+  }
+  if (what == "company") {
+    const ChildProcess grandchild("fates", {});
+    std::ofstream(setting("TOY_ACTIVITY", "")) << setting("TOY_PROCESSES", "");
+    std::this_thread::sleep_for(std::chrono::milliseconds(500));
   }
   if (what == "hang") {
     ChildProcess grandchild("fates", {});
@@ -73,21 +88,35 @@ Json monitor(const std::string& /*pci_bus_id*/) {
       {"driver", {{"kernel_mode", nullptr}}}, {"state", {{"sm_mhz", 1}}}, {"free_bytes", nullptr}};
 }
 
+// The file's words: a number is a process on the GPU, and any other a reason for throttling.
+Activity glance(const std::string& /*pci_bus_id*/) {
+  Activity activity;
+  std::istringstream words(read_text(setting("TOY_ACTIVITY", "")));
+  for (std::string word; words >> word;) {
+    const auto process = parse_count(word);
+    process ? activity.processes.push_back(*process) : activity.throttling.push_back(word);
+  }
+  return activity;
+}
+
 Families toys() {
   return {
       {.schema = {"sizes",
                   "How long?",
                   {&bytes},
-                  {&time_taken, &pid, &started},
-                  {Grid{}.over(bytes, geometric(KiB, MiB, 4))}},
+                  {&time_taken, &pid, &cpus, &started},
+                  {Grid{}.over(bytes, geometric(KiB, MiB, 4))},
+                  {},
+                  Grid{}.only(bytes, {KiB, MiB})},
        .measure = measure_sizes,
        .footprint = [](const Case& point) { return Footprint{{{"managed", 0}, point[bytes]}}; }},
       {.schema = {"fates",
                   "What happens?",
                   {&fate},
-                  {&waits},
+                  {&time_taken, &rate, &waits},
                   {Grid{}.over(fate, {"fine", "lacking"}).untimed(2)}},
        .measure = meet_fate,
+       .revisited = [](const Case& point) { return point[fate] != "fickle"; },
        .companion = [](Channel&) { std::this_thread::sleep_for(std::chrono::seconds(100)); }}};
 }
 
@@ -96,5 +125,5 @@ Families toys() {
 
 int main(int argc, char** argv) {
   using namespace stallmap;
-  return run_app(argc, argv, toys(), {probe, monitor});
+  return run_app(argc, argv, toys(), {probe, monitor, glance, setting("TOY_SYSFS", "/sys")});
 }

@@ -66,6 +66,16 @@ std::vector<Grid> to_and_from_device(const Grid& grid, const std::vector<Memory>
           grid.over(axis::src, {Memory::device}).over(axis::dst, memory)};
 }
 
+Grid usual_calls() {
+  return Grid{}
+      .only(axis::stream, {StreamKind::legacy, StreamKind::nonblocking})
+      .where([](const Case& point) {
+        const std::array usual = {Memory::pageable, Memory::pinned, Memory::device};
+        return !point.has(axis::src) ||
+               (contains(usual, point[axis::src]) && contains(usual, point[axis::dst]));
+      });
+}
+
 Rig& process_rig() {
   // Never destroyed: by then the CUDA runtime may be gone.
   static Rig& rig = *new Rig;

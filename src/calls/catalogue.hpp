@@ -22,6 +22,9 @@ Footprint copy_footprint(const Case& point, std::size_t bytes, std::size_t lanes
 /// `grid` as two grids: from each of `memory` to the device, and back.
 std::vector<Grid> to_and_from_device(const Grid& grid, const std::vector<Memory>& memory);
 
+/// For `--quick`: the legacy and a non-blocking stream; copies among pageable, pinned and device.
+Grid usual_calls();
+
 /// Gives `measure` the worker's Rig, made when the first case needs it, and an idle device.
 Measure with_rig(std::function<void(Rig&, const Case&, Measurement&)> measure);
 

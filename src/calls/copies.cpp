@@ -108,10 +108,7 @@ Call batch_call() {
 
 Call kernel_copy_call() {
   Call call = copy_call("cudaLaunchKernel", flat, [](const CheckedCopy& c, cudaStream_t stream) {
-    // The link needs few blocks, and filling the GPU would shut out a copy the other way.
-    const bool over_link = is_host(c.from.kind) || is_host(c.to.kind);
-    return kernels::copy({c.to.on_device, c.from.on_device}, c.region.width,
-                         over_link ? c.rig.filling_blocks() / 4 : kernels::kManyBlocks, stream);
+    return kernels::copy(c.as_piece(), c.region.width, stream);
   });
   call.grid =
       call.grid.only(axis::detail, {"copy"})

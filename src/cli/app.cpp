@@ -26,7 +26,8 @@ void add_request_options(CLI::App& command, Request& request) {
 
 void add_run_options(CLI::App& command, RunOptions& options) {
   add_request_options(command, options.request);
-  command.add_flag("--quick", options.quick, "One process a case: timings cannot be compared");
+  command.add_flag("--quick", options.quick,
+                   "Fewer cases, one process each: timings are not judged");
   command.add_option("--device", options.device, "The GPU, or all for a run on each (default: 0)")
       ->type_name("N|all")
       ->envname("STALLMAP_DEVICE");
@@ -52,6 +53,14 @@ void add_run_options(CLI::App& command, RunOptions& options) {
   command.add_option("--benchmark_out", options.json_path, "Also write Google Benchmark's JSON")
       ->type_name("FILE");
   command.add_option("--benchmark_out_format")->check(CLI::IsMember({"json"}))->group("");
+}
+
+Families with_common_columns(Families families) {
+  for (auto& family : families) {
+    family.schema.axes.push_back(&kNuma);
+    family.schema.results.insert(family.schema.results.begin(), &kDisturbed);
+  }
+  return families;
 }
 
 int dispatch(int argc, char** argv, const Families& families, const Platform& platform) {
@@ -85,7 +94,7 @@ int dispatch(int argc, char** argv, const Families& families, const Platform& pl
 
 int run_app(int argc, char** argv, const Families& families, const Platform& platform) {
   try {
-    return dispatch(argc, argv, families, platform);
+    return dispatch(argc, argv, with_common_columns(families), platform);
   } catch (const std::exception& error) {
     std::cerr << "stallmap: " << error.what() << "\n";
     return kCannotDoJob;

@@ -5,5 +5,6 @@
 
 int main(int argc, char** argv) {
   using namespace stallmap;
-  return run_app(argc, argv, suite(), {.probe = device_facts, .monitor = monitor});
+  return run_app(argc, argv, suite(),
+                 {.probe = device_facts, .monitor = monitor, .glance = glance});
 }

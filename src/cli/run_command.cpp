@@ -99,7 +99,7 @@ class RunCommand {
   Descriptor prepare(const Plan& plan, const Target& target) {
     require_room(plan, target);
     Descriptor claim = claim_gpu(target);
-    if (!options_.json_path.empty()) runner_.json.emplace(options_.json_path);
+    if (!options_.json_path.empty()) runner_.also_write_json(options_.json_path);
     return claim;
   }
 

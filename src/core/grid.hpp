@@ -63,6 +63,15 @@ struct Grid {
 
   [[nodiscard]] bool has(const AxisInfo& axis) const { return dimensions.contains(axis.name); }
 
+  /// Whether the case meets the conditions, and has a listed value on each axis that both have.
+  [[nodiscard]] bool admits(const Case& point) const {
+    for (const auto& [axis, dimension] : dimensions) {
+      const auto value = point.values.find(axis);
+      if (value != point.values.end() && !contains(dimension.values, value->second)) return false;
+    }
+    return std::ranges::all_of(conditions, [&](const auto& applies) { return applies(point); });
+  }
+
   [[nodiscard]] Grid without(const AxisInfo& axis) const {
     Grid changed = *this;
     changed.dimensions.erase(axis.name);

@@ -50,13 +50,13 @@ Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text
 
 }  // namespace
 
-Json host_facts(const std::string& gpu_pci_bus_id) {
+std::string process_status(const std::string& key) { return field("/proc/self/status", key); }
+
+Json host_facts() {
   utsname system{};
   uname(&system);
   cpu_set_t allowed;
   const bool know_cpus = sched_getaffinity(0, sizeof allowed, &allowed) == 0;
-  const auto gpu_node = parse_count(
-      trim(read_text("/sys/bus/pci/devices/" + lower_case(gpu_pci_bus_id) + "/numa_node")));
   const auto governor = trim(read_text("/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor"));
   const auto huge_pages = read_text("/sys/kernel/mm/transparent_hugepage/enabled");
 
@@ -65,9 +65,6 @@ Json host_facts(const std::string& gpu_pci_bus_id) {
   facts["cpu"] = {{"model", or_null(field("/proc/cpuinfo", "model name"))},
                   {"count", know_cpus ? Json(CPU_COUNT(&allowed)) : Json()},
                   {"governor", or_null(governor)}};
-  facts["numa"] = {{"gpu_node", gpu_node ? Json(*gpu_node) : Json()},
-                   {"allowed_cpus", or_null(field("/proc/self/status", "Cpus_allowed_list"))},
-                   {"allowed_nodes", or_null(field("/proc/self/status", "Mems_allowed_list"))}};
   facts["os"] = {{"name", or_null(between(field("/etc/os-release", "PRETTY_NAME", '='), '"', '"'))},
                  {"kernel", system.release},
                  {"machine", system.machine},

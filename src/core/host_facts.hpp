@@ -7,8 +7,11 @@
 
 namespace stallmap {
 
-/// The manifest's `host`, `cpu`, `numa`, `os` and `settings`, as this process sees them.
-Json host_facts(const std::string& gpu_pci_bus_id);
+/// The manifest's `host`, `cpu`, `os` and `settings`, as this process sees them.
+Json host_facts();
+
+/// A line of /proc/self/status.
+std::string process_status(const std::string& key);
 
 /// What this process could still allocate, within its control group's limit.
 std::size_t available_host_bytes();

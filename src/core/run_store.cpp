@@ -167,6 +167,7 @@ void RunStore::plan(const Schema& schema, std::size_t missing_rows) {
   family["rows"] = written;
   family["seconds"] = family.value("seconds", 0.0);
   family["worker_peak_bytes"] = family.value("worker_peak_bytes", std::size_t{0});
+  family["host_read_gbps"] = family.value("host_read_gbps", Json::array());
   family["columns"] = describe_columns(schema);
   family["plots"] = describe_plots(schema);
 }
@@ -182,6 +183,10 @@ void RunStore::append(const Schema& schema, const Row& row) {
   }
   written.push_back(checked);
   manifest_["families"][schema.name]["rows"] = written.size();
+}
+
+void RunStore::note_host_speed(const Schema& schema, double gbps) {
+  manifest_["families"][schema.name]["host_read_gbps"].push_back(std::stod(format_number(gbps)));
 }
 
 void RunStore::account(const Schema& schema, double seconds, std::size_t worker_peak_bytes) {

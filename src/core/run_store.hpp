@@ -27,6 +27,7 @@ class RunStore {
   void plan(const Schema& schema, std::size_t missing_rows);
   [[nodiscard]] const std::vector<Row>& rows(const Schema& schema);
   void append(const Schema& schema, const Row& row);
+  void note_host_speed(const Schema& schema, double gbps);
   void account(const Schema& schema, double seconds, std::size_t worker_peak_bytes);
 
   /// Replaces the manifest in one step.

@@ -30,6 +30,13 @@ std::string describe_count(const Column& column, const std::vector<Row>& rows) {
 
 std::string describe(const Column& column, const std::vector<Row>& rows) {
   if (column.kind == ColumnKind::count) return describe_count(column, rows);
+  if (&column == &kDisturbed) {
+    Strings causes;
+    for (const auto& row : rows) {
+      if (row.cells.contains(column.name)) add_unique(causes, row.cell(column.name));
+    }
+    return join(causes, ", ");
+  }
   if (column.kind != ColumnKind::timing) return rows.front().cell(column.name);
   Series series;
   for (const auto& row : rows) {
@@ -132,16 +139,17 @@ std::string results_table(const Schema& schema, const std::vector<Row>& rows) {
 }
 
 std::string problems(const std::vector<Row>& rows) {
-  std::map<std::pair<Status, std::string>, std::set<std::string>> groups;
+  std::map<std::pair<std::string, std::string>, std::set<std::string>> groups;
   for (const auto& row : rows) {
-    if (row.status != Status::ok) groups[{row.status, row.reason}].insert(row.name);
+    if (row.status != Status::ok) groups[{to_string(row.status), row.reason}].insert(row.name);
+    const std::string disturbance = row.cell(kDisturbed.name);
+    if (!disturbance.empty()) groups[{kDisturbed.name, disturbance}].insert(row.name);
   }
   std::string text;
   for (const auto& [key, names] : groups) {
     const std::string others =
         names.size() > 1 ? fmt::format(" and {} more", names.size() - 1) : "";
-    text +=
-        fmt::format("{}: {}\n  {}{}\n", to_string(key.first), key.second, *names.begin(), others);
+    text += fmt::format("{}: {}\n  {}{}\n", key.first, key.second, *names.begin(), others);
   }
   return text;
 }

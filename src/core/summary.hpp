@@ -14,7 +14,7 @@ std::vector<Row> in_sweep_order(const Schema& schema, const std::vector<Row>& ro
 /// count, and cases with equal results folded together.
 std::string results_table(const Schema& schema, const std::vector<Row>& rows);
 
-/// The rows that are not `ok`, grouped by reason. Empty if there are none.
+/// The rows that are not `ok` or were disturbed, grouped by reason. Empty if there are none.
 std::string problems(const std::vector<Row>& rows);
 
 }  // namespace stallmap

@@ -7,12 +7,6 @@
 namespace stallmap {
 namespace {
 
-void refuse_beyond_limit(std::size_t count) {
-  if (count <= kMostCases) return;
-  throw UsageError("--set asks for more than " + std::to_string(kMostCases) +
-                   " cases in one family. Ask for fewer values.");
-}
-
 std::vector<Case> product(const Choices& values) {
   std::vector<Case> points(1);
   for (const auto& [axis, options] : values) {
@@ -157,6 +151,12 @@ void require_known_axes(const std::vector<const Schema*>& schemas, const Choices
 }
 
 }  // namespace
+
+void refuse_beyond_limit(std::size_t count) {
+  if (count <= kMostCases) return;
+  throw UsageError("--set asks for more than " + std::to_string(kMostCases) +
+                   " cases in one family. Ask for fewer values.");
+}
 
 Choices parse_choices(const Strings& assignments) {
   Choices choices;

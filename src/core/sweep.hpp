@@ -10,6 +10,9 @@ namespace stallmap {
 
 constexpr std::size_t kMostCases = 20'000;
 
+/// Throws UsageError for more than kMostCases.
+void refuse_beyond_limit(std::size_t count);
+
 struct PlannedCase {
   std::string name;
   Case point;

@@ -2,6 +2,7 @@
 
 #include "cuda/rig.hpp"
 #include "cuda/versioned.hpp"
+#include "kernels/copy.hpp"
 
 namespace stallmap {
 
@@ -37,6 +38,7 @@ struct CheckedCopy {
   /// Puts managed pages on the GPU.
   void place_pages() const;
 
+  [[nodiscard]] kernels::Piece as_piece() const { return {to.on_device, from.on_device}; }
   [[nodiscard]] CopyBatch rows_as_batch() const;
 
   /// Throws unless exactly the region was copied.

@@ -4,13 +4,14 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
+#include <optional>
 
 namespace stallmap {
 namespace {
 
 // NVML is loaded by name: machines without a driver lack the library, and some toolkits its header.
 constexpr int kSuccess = 0;
-constexpr int kInsufficientSize = 7;
 constexpr int kMissing = -1;
 constexpr int kSmClock = 1;
 constexpr int kMemoryClock = 2;
@@ -32,26 +33,36 @@ Json number(const char* name, Arguments... arguments) {
   return nvml(name, arguments..., &value) == kSuccess ? Json(value) : Json();
 }
 
-Json throttling(Device device) {
-  constexpr std::array kReasons = {
-      "idle",          "application-clocks", "power-cap",        "hardware-slowdown",
-      "sync-boost",    "software-thermal",   "hardware-thermal", "power-brake",
-      "display-clocks"};
+// Being idle holds nothing back, and the other bits are settings that hold for a whole run.
+std::optional<Strings> throttling(Device device) {
+  static const std::map<unsigned, std::string> names = {{0x04, "power-cap"},
+                                                        {0x08, "hardware-slowdown"},
+                                                        {0x20, "software-thermal"},
+                                                        {0x40, "hardware-thermal"},
+                                                        {0x80, "power-brake"}};
   std::uint64_t bits = 0;
   if (nvml("nvmlDeviceGetCurrentClocksThrottleReasons", device, &bits) != kSuccess) return {};
-  Json reasons = Json::array();
-  // Being idle holds nothing back.
-  for (std::size_t bit = 1; bit < kReasons.size(); ++bit) {
-    if ((bits >> bit & 1U) != 0) reasons.push_back(kReasons[bit]);
+  Strings reasons;
+  for (const auto& [bit, name] : names) {
+    if ((bits & bit) != 0) reasons.push_back(name);
   }
   return reasons;
 }
 
-Json other_processes(Device device) {
-  unsigned count = 0;
-  const int result =
-      nvml("nvmlDeviceGetComputeRunningProcesses_v3", device, &count, static_cast<void*>(nullptr));
-  return result == kSuccess || result == kInsufficientSize ? Json(count) : Json();
+std::optional<std::vector<unsigned>> processes(Device device) {
+  struct Process {
+    unsigned pid;
+    std::uint64_t memory;
+    unsigned gpu_instance, compute_instance;
+  };
+  std::vector<Process> listed(1024);
+  auto count = static_cast<unsigned>(listed.size());
+  if (nvml("nvmlDeviceGetComputeRunningProcesses_v3", device, &count, listed.data()) != kSuccess) {
+    return {};
+  }
+  std::vector<unsigned> pids;
+  for (unsigned i = 0; i < count; ++i) pids.push_back(listed[i].pid);
+  return pids;
 }
 
 Json mig(Device device) {
@@ -85,13 +96,26 @@ Json kernel_mode_version() {
   return result == kSuccess ? Json(text.data()) : Json();
 }
 
-}  // namespace
-
-Json monitor(const std::string& pci_bus_id) {
+Device find_device(const std::string& pci_bus_id) {
   // Never shut down: while NVML is open the GPU stays initialized, and workers start sooner.
-  nvml("nvmlInit_v2");
+  [[maybe_unused]] static const int opened = nvml("nvmlInit_v2");
   Device device = nullptr;
   nvml("nvmlDeviceGetHandleByPciBusId_v2", pci_bus_id.c_str(), &device);
+  return device;
+}
+
+}  // namespace
+
+Activity glance(const std::string& pci_bus_id) {
+  Device device = find_device(pci_bus_id);
+  return {throttling(device).value_or(Strings{}),
+          processes(device).value_or(std::vector<unsigned>{})};
+}
+
+Json monitor(const std::string& pci_bus_id) {
+  Device device = find_device(pci_bus_id);
+  const auto reasons = throttling(device);
+  const auto others = processes(device);
   return {{"gpu", {{"mig", mig(device)}, {"confidential", confidential()}}},
           {"driver", {{"kernel_mode", kernel_mode_version()}}},
           {"pcie",
@@ -103,8 +127,8 @@ Json monitor(const std::string& pci_bus_id) {
            {{"sm_mhz", number("nvmlDeviceGetClockInfo", device, kSmClock)},
             {"memory_mhz", number("nvmlDeviceGetClockInfo", device, kMemoryClock)},
             {"temperature_c", number("nvmlDeviceGetTemperature", device, kDieSensor)},
-            {"throttling", throttling(device)},
-            {"other_processes", other_processes(device)}}},
+            {"throttling", reasons ? Json(*reasons) : Json()},
+            {"other_processes", others ? Json(others->size()) : Json()}}},
           {"free_bytes", free_bytes(device)}};
 }
 

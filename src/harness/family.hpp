@@ -24,6 +24,10 @@ struct Family {
   std::function<Environment(const Case&)> environment = [](const Case&) { return Environment{}; };
   /// Where a case must come before another in its process: the lower rank first. Ties are shuffled.
   std::function<std::ptrdiff_t(const Case&)> order = [](const Case&) { return 0; };
+  /// Timed cases cheap enough for a worker to measure several times over: see Visits.
+  std::function<bool(const Case&)> revisited = [](const Case&) { return false; };
+  /// Whether a worker must find the driver as a lone program does, with no other process using it.
+  bool cold_driver = false;
   /// The body of a ChildProcess that a case starts with the family's name as its role.
   std::function<void(Channel&)> companion;
   /// What `stallmap run` prints at its end.

@@ -2,6 +2,7 @@
 
 #include "core/errors.hpp"
 #include "core/json.hpp"
+#include "core/placement.hpp"
 #include "core/row.hpp"
 
 namespace stallmap {
@@ -14,6 +15,7 @@ struct Job {
   std::string family;
   int process = 0;
   Strings cases;
+  Placement placement;
 };
 
 /// A worker's answer for one case, with Google Benchmark's account of it.
@@ -24,7 +26,8 @@ struct Answer {
   double cpu_seconds = 0;
 };
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Job, family, process, cases)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Placement, cpus, memory_node)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Job, family, process, cases, placement)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Row, name, process, status, reason, cells)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Answer, row, samples, manual_seconds, cpu_seconds)
 

@@ -3,6 +3,7 @@
 #include <functional>
 #include <string>
 
+#include "core/activity.hpp"
 #include "core/json.hpp"
 
 namespace stallmap {
@@ -17,6 +18,11 @@ struct Platform {
   /// Runs in the parent, which never loads the CUDA driver. Gives more of `gpu` and `driver`,
   /// `pcie`, `state`, and `free_bytes` or null.
   std::function<Json(const std::string& pci_bus_id)> monitor;
+
+  /// Runs in the parent too, many times a second.
+  std::function<Activity(const std::string& pci_bus_id)> glance;
+
+  std::string sysfs = "/sys";
 };
 
 }  // namespace stallmap

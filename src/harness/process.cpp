@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
+#include <filesystem>
 #include <thread>
 
 #include "core/size.hpp"
@@ -110,6 +111,25 @@ ChildProcess::Ending ChildProcess::end(Micros grace) {
   return {WIFSIGNALED(status) ? std::string("signal: ") + strsignal(WTERMSIG(status))
                               : "exit status " + std::to_string(WEXITSTATUS(status)),
           static_cast<std::size_t>(usage.ru_maxrss) * KiB};
+}
+
+std::size_t count_process_tree(pid_t root) {
+  std::multimap<pid_t, pid_t> children;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
+    const auto process = parse_count(entry.path().filename().string());
+    const std::string stat = process ? read_text(entry.path() / "stat") : "";
+    // "pid (name) state parent ...", where the name may hold anything.
+    if (const auto name_end = stat.rfind(')'); name_end != std::string::npos) {
+      children.emplace(std::stoi(stat.substr(name_end + 4)), process.value_or(0));
+    }
+  }
+  std::vector tree = {root};
+  for (std::size_t i = 0; i < tree.size(); ++i) {
+    for (auto child = children.extract(tree[i]); child; child = children.extract(tree[i])) {
+      tree.push_back(child.mapped());
+    }
+  }
+  return tree.size();
 }
 
 Channel attach_to_parent(pid_t parent) {

@@ -49,6 +49,8 @@ class ChildProcess {
 
   [[nodiscard]] Channel& channel() { return channel_; }
 
+  [[nodiscard]] pid_t pid() const { return pid_; }
+
   /// Lets the child leave by itself for `grace`, then kills it. Returns when it is gone.
   Ending end(Micros grace = {});
 
@@ -56,6 +58,9 @@ class ChildProcess {
   pid_t pid_ = 0;
   Channel channel_{Descriptor()};
 };
+
+/// A process, its children, their children, and so on.
+std::size_t count_process_tree(pid_t root);
 
 /// The first argument of a child's command line. Its role and its parent's pid follow.
 constexpr std::string_view kChildCommand = "--child";

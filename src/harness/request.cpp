@@ -7,19 +7,52 @@
 namespace stallmap {
 namespace {
 
-std::vector<PlannedCase> requested_cases(const Families& families, const Request& request) {
+// Placement is the worker's business and not the grids', so it multiplies whatever they give.
+Strings take_placements(Choices& choices) {
+  Strings places;
+  for (const auto& typed : choices[kNuma.name]) add_unique(places, canonical_numa(typed));
+  choices.erase(kNuma.name);
+  return places;
+}
+
+std::vector<PlannedCase> in_each(const Strings& places, const Schema& schema,
+                                 const std::vector<PlannedCase>& cases) {
+  if (places.empty()) return cases;
+  refuse_beyond_limit(places.size() * cases.size());
+  std::vector<PlannedCase> placed;
+  for (PlannedCase planned : cases) {
+    for (const auto& place : places) {
+      planned.point = planned.point.with(kNuma, place);
+      planned.name = planned.point.name(schema.name, schema.axes);
+      placed.push_back(planned);
+    }
+  }
+  return placed;
+}
+
+std::vector<PlannedCase> requested_cases(const Families& families, const Request& request,
+                                         bool quick) {
   std::vector<const Schema*> schemas;
   for (const auto& name : request.families)
     add_unique(schemas, &find_family(families, name).schema);
   if (request.families.empty()) {
     for (const auto& family : families) schemas.push_back(&family.schema);
   }
-  const auto swept = sweep(schemas, parse_choices(request.set), !request.families.empty());
+  Choices choices = parse_choices(request.set);
+  const Strings places = take_placements(choices);
+  auto swept = sweep(schemas, choices, !request.families.empty());
 
   std::vector<PlannedCase> cases;
   Strings names;
-  for (const auto& family_cases : swept) {
-    for (const auto& planned : family_cases) names.push_back(cases.emplace_back(planned).name);
+  for (std::size_t i = 0; i < schemas.size(); ++i) {
+    // Whoever picks cases gets all that were picked.
+    if (quick && choices.empty() && request.filter.empty()) {
+      std::erase_if(swept[i],
+                    [&](const auto& one) { return !schemas[i]->quick.admits(one.point); });
+    }
+    for (const auto& planned : in_each(places, *schemas[i], swept[i])) {
+      names.push_back(cases.emplace_back(planned).name);
+    }
   }
   names = filter_names(names, request.filter);
   const std::set<std::string> kept(names.begin(), names.end());
@@ -48,7 +81,7 @@ Plan make_plan(const Families& families, const std::vector<Request>& requests, b
   std::map<std::string, std::vector<PlannedCase>> by_family;
   std::set<std::string> seen;
   for (const auto& request : requests) {
-    for (auto& planned : requested_cases(families, request)) {
+    for (auto& planned : requested_cases(families, request, quick)) {
       if (quick) planned.processes = 1;
       if (!seen.insert(planned.name).second) continue;
       by_family[split(planned.name, '/').front()].push_back(planned);

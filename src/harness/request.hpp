@@ -30,7 +30,8 @@ struct FamilyPlan {
 /// The families that have cases, in the suite's order.
 using Plan = std::vector<FamilyPlan>;
 
-/// Every case that any of `requests` asks for. `quick` gives each one process.
+/// Every case that any of `requests` asks for. `quick` gives each one process, and thins those
+/// that were not picked by value or name.
 Plan make_plan(const Families& families, const std::vector<Request>& requests, bool quick);
 
 }  // namespace stallmap

@@ -3,6 +3,8 @@
 #include <set>
 #include <tuple>
 
+#include "core/placement.hpp"
+
 namespace stallmap {
 
 std::vector<Batch> schedule(const FamilyPlan& plan, const std::vector<Row>& done,
@@ -10,14 +12,18 @@ std::vector<Batch> schedule(const FamilyPlan& plan, const std::vector<Row>& done
   std::set<std::pair<std::string, int>> present;
   for (const auto& row : done) present.emplace(row.name, row.process);
 
-  std::map<std::tuple<int, bool, Environment>, Strings> groups;
+  std::map<std::tuple<int, bool, Environment, std::string>, Strings> groups;
   std::map<std::string, std::ptrdiff_t> ranks;
   for (const auto& planned : plan.cases) {
     ranks[planned.name] = plan.family->order(planned.point);
     const Environment environment = plan.family->environment(planned.point);
+    const bool revisited = planned.processes > 1 && plan.family->revisited(planned.point);
+    const std::size_t visits = revisited ? kVisits : 1;
+    const std::string numa = planned.point.find(kNuma).value_or(kNear);
     for (int process = 0; process < planned.processes; ++process) {
       if (present.contains({planned.name, process})) continue;
-      groups[{process, planned.timed, environment}].push_back(planned.name);
+      Strings& cases = groups[{process, planned.timed, environment, numa}];
+      cases.insert(cases.end(), visits, planned.name);
     }
   }
   std::vector<Batch> batches;
@@ -26,14 +32,15 @@ std::vector<Batch> schedule(const FamilyPlan& plan, const std::vector<Row>& done
     std::stable_sort(cases.begin(), cases.end(), [&](const auto& left, const auto& right) {
       return ranks[left] < ranks[right];
     });
-    batches.push_back({std::get<int>(key), std::get<Environment>(key), cases});
+    batches.push_back({std::get<int>(key), std::get<bool>(key), std::get<Environment>(key),
+                       std::get<std::string>(key), cases});
   }
   return batches;
 }
 
 std::size_t count_rows(const std::vector<Batch>& batches) {
   std::size_t rows = 0;
-  for (const auto& batch : batches) rows += batch.cases.size();
+  for (const auto& batch : batches) rows += std::set(batch.cases.begin(), batch.cases.end()).size();
   return rows;
 }
 

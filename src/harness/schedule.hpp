@@ -7,10 +7,14 @@
 
 namespace stallmap {
 
-/// The cases that one worker process measures, in order.
+constexpr std::size_t kVisits = 3;
+
+/// The cases that one worker process measures, in order, and once for each visit.
 struct Batch {
   int process;
+  bool timed;
   Environment environment;
+  std::string numa;
   Strings cases;
 };
 

@@ -93,6 +93,19 @@ void require_intended_driver(const Variant& variant, const fs::path& loaded,
                                variant.name, loaded.string(), *folders));
 }
 
+Json describe(const Topology& topology) {
+  const Placement near = find_placement(topology, kNear);
+  Json nodes = Json::object();
+  for (const auto& [id, node] : topology.nodes) {
+    nodes[std::to_string(id)] = {{"cpus", format_ids(node.cpus)},
+                                 {"distance", topology.gpu_node ? Json(node.distance) : Json()}};
+  }
+  return {{"gpu_node", topology.gpu_node ? Json(*topology.gpu_node) : Json()},
+          {"worker_cpus", format_ids(near.cpus)},
+          {"worker_memory_node", near.memory_node < 0 ? Json() : Json(near.memory_node)},
+          {"nodes", nodes}};
+}
+
 Json take(Json& object, const char* key) {
   Json value = object.at(key);
   object.erase(key);
@@ -127,6 +140,8 @@ std::vector<Target> find_targets(const Platform& platform, int device,
     facts.update(platform.monitor(facts["gpu"]["pci_bus_id"]), true);
     facts["state_before"] = take(facts, "state");
     facts["variant"] = variant.name.empty() ? Json() : Json{{"name", variant.name}, {"pair", pair}};
+    const auto topology = Topology::read(platform.sysfs, facts["gpu"]["pci_bus_id"]);
+    facts["numa"] = describe(topology);
     const int devices = take(facts, "devices");
     const Json free_bytes = take(facts, "free_bytes");
 
@@ -135,7 +150,7 @@ std::vector<Target> find_targets(const Platform& platform, int device,
     environment[kVisibleDevices] =
         visible ? split(*visible, ',').at(device) : std::to_string(device);
     targets.push_back({environment, facts, devices,
-                       free_bytes.is_null() ? facts["gpu"]["memory_bytes"] : free_bytes});
+                       free_bytes.is_null() ? facts["gpu"]["memory_bytes"] : free_bytes, topology});
   }
   return targets;
 }
@@ -143,8 +158,9 @@ std::vector<Target> find_targets(const Platform& platform, int device,
 void require_same_setup(const Json& manifest, const Target& target) {
   Json now = target.facts;
   now["stallmap_version"] = STALLMAP_VERSION;
-  for (const char* path : {"/stallmap_version", "/host", "/gpu/uuid", "/driver/user_mode",
-                           "/driver/kernel_mode", "/runtime", "/settings"}) {
+  for (const char* path :
+       {"/stallmap_version", "/host", "/gpu/uuid", "/driver/user_mode", "/driver/kernel_mode",
+        "/runtime", "/settings", "/numa/worker_memory_node"}) {
     const Json::json_pointer key(path);
     const Json then = manifest.contains(key) ? manifest.at(key) : Json();
     if (then == now.at(key)) continue;

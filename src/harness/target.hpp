@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "core/placement.hpp"
 #include "core/text.hpp"
 #include "harness/platform.hpp"
 #include "harness/process.hpp"
@@ -26,6 +27,9 @@ struct Target {
   Json facts;
   int devices;
   std::size_t free_bytes;
+  Topology topology;
+
+  [[nodiscard]] std::string pci_bus_id() const { return facts.at("gpu").at("pci_bus_id"); }
 };
 
 /// Looks at `device` under each variant. Throws UsageError if it cannot be used, or if a variant

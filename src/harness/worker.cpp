@@ -61,6 +61,7 @@ Row measure_case(const Family& family, const std::string& name, int process,
 
 void work(Channel& parent, const Families& families) {
   const auto job = decode_as<Job>(parent.receive(kInstructionLimit).value());
+  move_to(job.placement);
   const Family& family = find_family(families, job.family);
   Row latest;
   for (const auto& name : job.cases) {
@@ -75,8 +76,10 @@ void work(Channel& parent, const Families& families) {
 
 void probe(Channel& parent, const Platform& platform) {
   Json facts = platform.probe(std::stoi(parent.receive(kInstructionLimit).value()));
-  facts.update(host_facts(facts["gpu"]["pci_bus_id"]));
+  facts.update(host_facts());
   parent.send(dump(facts));
+  // It may be kept, to hold the driver open.
+  while (!parent.closed()) parent.receive(kInstructionLimit);
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import shutil
 import subprocess
 import time
 import uuid
@@ -18,13 +19,14 @@ class Command:
     def __init__(self, program, folder):
         self.program = program
         self.folder = folder
+        self.wrapper = []  # Such as taskset and its arguments.
         self.token = uuid.uuid4().hex
         self.env = {k: v for k, v in os.environ.items() if not k.startswith("STALLMAP_")}
         self.env["TOY_UUID"] = self.token
 
     def start(self, *arguments, **env):
         return subprocess.Popen(
-            [self.program, *map(str, arguments)],
+            [*self.wrapper, self.program, *map(str, arguments)],
             cwd=self.folder,
             env=self.env | env,
             stdout=subprocess.PIPE,
@@ -39,6 +41,14 @@ class Command:
         output = "".join(process.communicate(timeout=120))
         assert process.returncode == status, output
         return output
+
+    def drop_privileges(self):
+        if os.getuid() == 0:
+            self.folder.chmod(0o777)
+            # A relative path, because nobody else may be able to reach the build folder.
+            shutil.copy(self.program, self.folder / "program")
+            self.program = "./program"
+            self.wrapper = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 
     def runs(self):
         return sorted(path.parent for path in self.folder.glob("**/manifest.json"))
@@ -96,3 +106,13 @@ def gpu(stallmap):
 @pytest.fixture
 def build():
     return BUILD
+
+
+@pytest.fixture
+def decimal_comma(tmp_path):
+    """The variables of a locale that writes 1,5."""
+    subprocess.run(["localedef", "-i", "de_DE", "-f", "UTF-8", tmp_path / "comma"], check=False)
+    env = {"LOCPATH": str(tmp_path), "LC_ALL": "comma"}
+    if subprocess.check_output(["printf", "%.1f", "1"], env=os.environ | env) != b"1,0":
+        pytest.skip("no locale sources")
+    return env

@@ -7,19 +7,13 @@
 #include "cuda/checked_copy.hpp"
 #include "cuda/pinned_ring.hpp"
 #include "kernels/spin.hpp"
+#include "tests/gpu/on_gpu.hpp"
 
 namespace stallmap {
 namespace {
 
-class Instrument : public testing::Test {
+class Instrument : public OnGpu {
  protected:
-  void SetUp() override {
-    int count = 0;
-    if (const auto error = cudaGetDeviceCount(&count); error != cudaSuccess) {
-      GTEST_SKIP() << "no GPU: " << cudaGetErrorString(error);
-    }
-  }
-
   static bool waits(const Operation& operation, StreamKind held, std::size_t index) {
     Rig& rig = process_rig();
     return waits_for_stream(rig, operation, warm_up(operation), rig.stream(held, index));

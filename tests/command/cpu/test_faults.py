@@ -2,6 +2,9 @@ import os
 import resource
 import signal
 import subprocess
+import time
+
+import pytest
 
 
 def outcomes(toy):
@@ -53,7 +56,7 @@ def test_ctrl_c_keeps_rows_and_resume_completes_the_run(toy):
 
 def test_kill_9_of_the_parent_leaves_no_worker_or_grandchild(toy):
     process = toy.start("run", "fates", "--set", "fate=hang")
-    toy.wait_until(lambda: len(toy.processes()) == 3)
+    toy.wait_until(lambda: len(toy.processes()) == 4)
     process.kill()
     process.communicate()
     toy.wait_until(lambda: not toy.processes())
@@ -109,3 +112,47 @@ def test_a_second_run_on_the_same_gpu_is_refused(toy):
     first.terminate()
     first.communicate()
     assert len(toy.runs()) == 1
+
+
+def test_a_read_only_folder_is_refused_and_a_writable_one_needs_no_privilege(toy):
+    toy.drop_privileges()
+    (toy.folder / "locked").mkdir(mode=0o555)
+    assert "under locked: Permission denied" in toy("run", "--out", "locked", status=2)
+    toy("run", "--quick")
+    assert toy.manifest()["finished"]
+
+
+def test_a_file_system_that_fills_up_keeps_a_run_that_resumes(toy):
+    small = toy.folder / "small"
+    small.mkdir()
+    namespace = ["unshare", "--map-root-user", "--mount"]
+    mount = "mount -t tmpfs -o size=12k none small"
+    if subprocess.run([*namespace, "sh", "-c", mount], cwd=toy.folder).returncode:
+        pytest.skip("cannot mount a small file system")
+    script = f'{mount} && "$@"; status=$?; cp -r small results; exit $status'
+    toy.wrapper = [*namespace, "sh", "-c", script, "sh"]
+    sizes = ",".join(map(str, range(1, 31)))
+    output = toy("run", "sizes", "--set", f"bytes={sizes}", "--out", "small", status=2)
+    assert "No space left on device" in output
+    assert "--resume" in output
+    kept = toy.rows("sizes")
+    toy.wrapper = []
+    toy("run", "--resume", toy.runs()[0])
+    assert (len(toy.rows("sizes")), toy.rows("sizes")[: len(kept)]) == (300, kept)
+    assert kept
+
+
+def test_a_decimal_comma_locale_changes_no_number(toy, decimal_comma):
+    output = toy("run", "sizes", "--quick", "--set", "bytes=1.5KiB", **decimal_comma)
+    assert [row["total_us_p50"] for row in toy.rows("sizes")] == ["1.5360"]
+    assert "1.5360" in output
+
+
+def test_a_million_cases_are_refused_at_once(stallmap):
+    def up_to(most):
+        return ",".join(map(str, range(1, most + 1)))
+
+    choices = [f"--set=bytes={up_to(1000)}", f"--set=pieces={up_to(1000)}"]
+    started = time.monotonic()
+    assert "more than 20000 cases" in stallmap("run", "fragments", *choices, status=2)
+    assert time.monotonic() - started < 2

@@ -13,6 +13,13 @@ def test_each_timed_case_runs_in_ten_fresh_processes_in_shuffled_order(toy):
     assert {row["total_us_p50"] for row in rows if row["bytes"] == "4096"} == {"4.0960"}
 
 
+def test_a_row_holds_the_best_of_its_visits(toy):
+    toy("run", "fates", "--set", "fate=uneven")
+    assert [(row["total_us_p50"], row["per_ms"]) for row in toy.rows("fates")] == [
+        ("10.000", "100.00")
+    ] * 2
+
+
 def test_the_manifest_describes_the_run_and_holds_no_paths(toy):
     toy("run", CUDA_DEVICE_MAX_CONNECTIONS="4", CUDA_CACHE_PATH="/secret/place")
     (run,) = toy.runs()
@@ -21,6 +28,8 @@ def test_the_manifest_describes_the_run_and_holds_no_paths(toy):
     assert (manifest["format"], manifest["finished"]) == (1, True)
     assert manifest["settings"]["CUDA_DEVICE_MAX_CONNECTIONS"] == "4"
     assert manifest["families"]["sizes"]["rows"] == len(toy.rows("sizes")) == 60
+    speeds = manifest["families"]["sizes"]["host_read_gbps"]
+    assert [0.01 < speed < 1000 for speed in speeds] == [True] * 10
     assert not re.search("/secret|/system|résults", (run / "manifest.json").read_text())
 
 
@@ -30,11 +39,19 @@ def test_set_and_quick_answer_one_question(toy):
     assert re.search(r"28 KiB +28.672", output)
 
 
+def test_quick_thins_only_the_cases_that_were_not_picked(toy):
+    def listed(*picks):
+        return toy("run", "sizes", "--quick", "--benchmark_list_tests", *picks).split()
+
+    assert listed() == ["sizes/bytes:1024", "sizes/bytes:1048576"]
+    assert listed("--benchmark_filter=4096") == listed("--set=bytes=4KiB") == ["sizes/bytes:4096"]
+
+
 def test_runs_started_in_the_same_second_do_not_overwrite_each_other(toy):
     started = [toy.start("run", "sizes", "--quick", TOY_UUID=f"{toy.token}{i}-") for i in range(6)]
     for process in started:
         process.communicate()
-    assert [len(toy.rows("sizes", run)) for run in toy.runs()] == [6] * 6
+    assert [len(toy.rows("sizes", run)) for run in toy.runs()] == [2] * 6
 
 
 def test_device_all_makes_a_run_for_each(toy):
@@ -61,7 +78,15 @@ def test_bad_requests_exit_2_and_write_nothing(toy):
     (toy.folder / "file").touch()
     for arguments, message in [
         (["size"], "Valid families: sizes, fates"),
-        (["--set", "byte=1"], "Valid axes: bytes, fate"),
+        (["--set", "byte=1"], "Valid axes: bytes, numa, fate"),
+        *(
+            (["--set", f"bytes={size}"], "not a value of bytes")
+            for size in (0, -1, "9e99", "1KiBs")
+        ),
+        (["--set", "bytes"], "AXIS=VALUE"),
+        (["--set", "bytes=1,,2"], "empty value"),
+        (["--set", "numa=close"], "near, far, any or a node's number"),
+        (["--set", "numa=1000"], "There is no numa=1000 here"),
         (["--set", "bytes=5GiB"], "will not fit"),
         (["--device", "1"], "no GPU 1"),
         (["--device", "-1"], "--device"),

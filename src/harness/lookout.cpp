@@ -1,0 +1,57 @@
+#include "harness/lookout.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "harness/process.hpp"
+
+namespace stallmap {
+namespace {
+
+// Shorter than a process takes to get a context, so none comes and goes unseen.
+constexpr auto kPeriod = std::chrono::milliseconds(100);
+
+}  // namespace
+
+Lookout::Lookout(std::function<Activity()> glance) : glance_(std::move(glance)) {
+  const Activity before = glance_();
+  strangers_.insert(before.processes.begin(), before.processes.end());
+  note(before);
+}
+
+void Lookout::follow(pid_t worker) {
+  worker_ = worker;
+  watcher_ = std::jthread([this](const std::stop_token& stop) {
+    const auto stopped_within_period = [&] {
+      std::unique_lock lock(mutex_);
+      return stopping_.wait_for(lock, stop, kPeriod, [&] { return stop.stop_requested(); });
+    };
+    while (!stopped_within_period()) note(glance_());
+  });
+}
+
+std::string Lookout::take() {
+  const std::lock_guard lock(mutex_);
+  const auto seen = std::exchange(since_taken_, latest_);
+  return join({seen.begin(), seen.end()}, " + ");
+}
+
+// Newcomers are counted and not named: in a container the driver gives the host's process numbers.
+bool Lookout::has_stranger(const Activity& activity) const {
+  const auto known = [this](unsigned process) { return strangers_.contains(process); };
+  if (std::ranges::any_of(activity.processes, known)) return true;
+  if (activity.processes.size() <= 1) return false;
+  const std::size_t own = count_process_tree(worker_);
+  // One of our own may have ended between the glance and the count.
+  return activity.processes.size() > own && glance_().processes.size() > own;
+}
+
+void Lookout::note(const Activity& activity) {
+  std::set<std::string> causes(activity.throttling.begin(), activity.throttling.end());
+  if (has_stranger(activity)) causes.insert("other-process");
+  const std::lock_guard lock(mutex_);
+  since_taken_.insert(causes.begin(), causes.end());
+  latest_ = std::move(causes);
+}
+
+}  // namespace stallmap

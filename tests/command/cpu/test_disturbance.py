@@ -1,0 +1,32 @@
+import pytest
+
+
+@pytest.fixture
+def activity(toy):
+    toy.env["TOY_ACTIVITY"] = str(toy.folder / "activity")
+    return toy.folder / "activity"
+
+
+def test_throttling_marks_the_rows_that_it_overlaps(toy, activity):
+    sizes = ",".join(map(str, range(1, 17)))
+    process = toy.start("run", "sizes", "--quick", "--set", f"bytes={sizes}", TOY_PAUSE_MS="250")
+    toy.wait_until(lambda: len(toy.rows("sizes")) >= 2)
+    activity.write_text("power-cap")
+    toy.wait_until(lambda: toy.rows("sizes")[-1]["disturbed"])
+    activity.unlink()
+    assert "disturbed: power-cap" in process.communicate()[0]
+    marks = [row["disturbed"] for row in toy.rows("sizes")]
+    assert marks[:2] == marks[-2:] == ["", ""]
+    assert set(marks) == {"", "power-cap"}
+
+
+def test_a_process_that_was_there_first_is_a_stranger(toy, activity):
+    activity.write_text("77")
+    toy("run", "sizes", "--quick")
+    assert {row["disturbed"] for row in toy.rows("sizes")} == {"other-process"}
+
+
+@pytest.mark.parametrize(("processes", "mark"), [("1 2", ""), ("1 2 3", "other-process")])
+def test_a_workers_own_child_is_no_stranger_but_a_newcomer_is(toy, activity, processes, mark):
+    toy("run", "fates", "--quick", "--set", "fate=company", TOY_PROCESSES=processes)
+    assert [row["disturbed"] for row in toy.rows("fates")] == [mark]
