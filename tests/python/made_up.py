@@ -21,6 +21,7 @@ class MadeUpFamily:
     columns: list
     rows: list = field(default_factory=list)
     plots: list = field(default_factory=list)
+    host_read_gbps: list = field(default_factory=list)
 
     def add(self, axes, process=0, status="ok", reason="", **results):
         name = "/".join([self.name, *(f"{k}:{v}" for k, v in axes.items() if v != "")])
@@ -154,6 +155,13 @@ def transfer(seed=0, processes=10, noise=0.02, slowdown=1.0, sizes=(4, 4096, 1 <
     return family
 
 
+def disturbed(family, affected, cause="power-cap"):
+    family.columns.append(column("disturbed", "note"))
+    for row in filter(affected, family.rows):
+        row["disturbed"] = cause
+    return family
+
+
 def write_run(folder, families=None, gpu="Made-up GPU", driver="580.1.2", **overrides):
     """Writes the families, by default one of each above. `overrides` replace manifest keys."""
     if families is None:
@@ -177,7 +185,7 @@ def write_run(folder, families=None, gpu="Made-up GPU", driver="580.1.2", **over
         "state_before": state,
         "state_after": state,
         "cpu": {"model": "Made-up CPU", "count": 16, "governor": None},
-        "numa": {"gpu_node": 0, "allowed_cpus": "0-15", "allowed_nodes": "0"},
+        "numa": {"gpu_node": 0, "worker_cpus": "0-15", "worker_memory_node": 0},
         "os": {"name": "Linux", "kernel": "6.1", "machine": "x86_64"},
         "settings": {},
         "requests": [],
@@ -203,6 +211,7 @@ def _write_family(folder, family):
         "rows": len(family.rows),
         "seconds": 1.0,
         "worker_peak_bytes": 1 << 28,
+        "host_read_gbps": family.host_read_gbps,
         "columns": family.columns,
         "plots": family.plots,
     }

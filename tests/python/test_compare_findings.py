@@ -248,3 +248,46 @@ def test_the_command_survives_the_shell():
     assert shlex.split(reproducing_command([case]))[3:] == (
         ["--set", "call=a b;$(x)'", "--set", "at=1:2"]
     )
+
+
+def test_disturbed_rows_are_left_out_and_never_count_as_unchanged(compared):
+    def all_disturbed(family):
+        return made_up.disturbed(family, lambda row: True, "other-process")
+
+    comparison = compared(
+        [queue(), transfer()], [*map(all_disturbed, (queue(500), transfer(1, slowdown=2)))]
+    )
+    assert comparison.headline == "Nothing could be judged. Cases: not judged 28."
+    assert {(f.summary, f.details) for f in comparison.findings} == {
+        ("ok → disturbed", ("other-process",))
+    }
+    assert "172 rows measured while the GPU was throttled or shared" in comparison.notices[0]
+
+
+def test_a_case_is_judged_by_its_undisturbed_processes(compared):
+    throttled = made_up.disturbed(transfer(1), lambda row: row["process"] < 4)
+    for row in throttled.rows:
+        row["total_us_p50"] *= 3 if row.get("disturbed") else 1
+    comparison = compared([made_up.disturbed(transfer(), lambda row: False)], [throttled])
+    assert comparison.headline == "No regression found. Cases: unchanged 16."
+
+
+@pytest.mark.parametrize(
+    ("host_slowdown", "slowdown", "outcome"),
+    [
+        (1.0, 1.8, Outcome.REGRESSION),
+        (1.4, 1.8, Outcome.UNCONFIRMED),
+        (1.4, 3.0, Outcome.REGRESSION),
+        (0.7, 1.8, Outcome.REGRESSION),
+        (1.4, 1.0, Outcome.NOISY),
+    ],
+)
+def test_a_slowdown_that_the_host_could_explain_is_no_regression(
+    compared, host_slowdown, slowdown, outcome
+):
+    old, new = transfer(), transfer(1, slowdown=slowdown)
+    old.host_read_gbps = [10 + process / 20 for process in range(10)]
+    new.host_read_gbps = [speed / host_slowdown for speed in old.host_read_gbps]
+    comparison = compared([old], [new])
+    assert comparison.tally == {outcome: 16}
+    assert any("1.40x in transfer" in line for line in comparison.notices) == (host_slowdown == 1.4)

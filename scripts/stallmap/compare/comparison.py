@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from stallmap.compare.coverage import column_results, coverage_findings, standings, status_results
 from stallmap.compare.exact import SpanPair, exact_findings, span_pairs
+from stallmap.compare.host import host_notices
 from stallmap.compare.judgement import Rules, judge
 from stallmap.compare.results import Finding, Outcome, Result, Section, counted
 from stallmap.compare.setup import Difference, notices, setup_differences
@@ -94,7 +95,11 @@ def compare(sides: Sides, rules: Rules) -> Comparison:
         sides=sides,
         rules=rules,
         differences=setup_differences(sides),
-        notices=[*notices(sides), *([UNPAIRED_CAUTION] if doubtful else [])],
+        notices=[
+            *notices(sides),
+            *host_notices(timings.host_shifts),
+            *([UNPAIRED_CAUTION] if doubtful else []),
+        ],
         findings=[replace(finding, number=n) for n, finding in enumerate(findings, 1)],
         results=[*(pair.result for pair in pairs), *timed.results, *gaps],
         spans=pairs,

@@ -1,4 +1,4 @@
-"""Cases that could not be compared: missing, failed, unsupported or unstable on a side."""
+"""Cases that could not be compared: missing, failed, unsupported, unstable or disturbed."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from stallmap.compare.cases import family_of
 from stallmap.compare.results import Finding, Outcome, Result, Section, first_few, grouped, shape_of
 from stallmap.compare.sides import Side, Sides
+from stallmap.runs import DISTURBED
 
 MOST_REASONS_SHOWN = 2
 
@@ -18,7 +19,7 @@ class Standing:
 
     @property
     def status(self) -> str:
-        order = ("failed", "unstable", "ok", "unsupported")
+        order = ("failed", "unstable", "ok", DISTURBED, "unsupported")
         return next((status for status in order if status in self.reasons), "missing")
 
     @property
@@ -46,7 +47,8 @@ def status_results(old: dict[str, Standing], new: dict[str, Standing]) -> list[R
         if _newly_fails(before, after):
             outcome = Outcome.REGRESSION
         else:
-            outcome = Outcome.NOISY if statuses <= {"ok", "unstable"} else Outcome.NOT_COMPARED
+            measured = statuses <= {"ok", "unstable", DISTURBED}
+            outcome = Outcome.NOISY if measured else Outcome.NOT_COMPARED
         reason = after.reason or before.reason
         results.append(Result(case, "", outcome, before.status, after.status, reason))
     return results

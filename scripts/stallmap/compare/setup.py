@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from stallmap.compare.results import counted
 from stallmap.compare.sides import Side, Sides, pair_of
+from stallmap.runs import is_disturbed
 
 SECTIONS = ("driver", "runtime", "settings", "gpu", "pcie", "cpu", "numa", "os")
 SINGLE_FACTS = ("host", "stallmap_version", "variant.name", "quick", "finished")
@@ -43,8 +45,12 @@ def notices(sides: Sides) -> Iterator[str]:
             yield f"The {name} side has a quick run, whose timings are never judged."
         if not all(run.manifest.finished for run in side.runs):
             yield f"The {name} side has an unfinished run; `stallmap run --resume` completes it."
-        if any(run.manifest.fact("state_before.other_processes") for run in side.runs):
-            yield f"Other processes were using the GPU on the {name} side, which upsets timings."
+        frames = [frame for run in side.runs for frame in run.frames.values()]
+        if disturbed := sum(int(is_disturbed(frame).sum()) for frame in frames):
+            yield (
+                f"The {name} side has {counted(disturbed, 'row')} measured while the GPU was "
+                "throttled or shared. Those are left out."
+            )
 
 
 def _facts_under(section: str, sides: Sides) -> list[str]:

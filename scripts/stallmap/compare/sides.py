@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from stallmap.runs import Column, InputError, Run, find_runs, load_run
+from stallmap.runs import DISTURBED, Column, InputError, Run, find_runs, is_disturbed, load_run
 
 # Runs that differ in one of these measured different things, and cannot be pooled.
 IDENTITY = {"gpu.name": "GPU", "driver.user_mode": "driver", "settings": "CUDA settings"}
@@ -63,7 +63,7 @@ class Side:
     def rows(self, family: str) -> pd.DataFrame:
         """The family's rows from every run, with the run's position in `run`."""
         frames = [
-            run.frames[family].assign(run=position)
+            _set_disturbed_aside(run.frames[family]).assign(run=position)
             for position, run in enumerate(self.runs)
             if family in run.frames
         ]
@@ -111,6 +111,17 @@ class Sides:
             for name, column in self.new.judged_columns(family).items()
             if name in old and replace(old[name], description=column.description) == column
         ]
+
+
+def _set_disturbed_aside(rows: pd.DataFrame) -> pd.DataFrame:
+    """Gives those rows a status of their own, so that nothing takes them for evidence."""
+    aside = is_disturbed(rows) & rows["status"].isin(("ok", "unstable"))
+    if not aside.any():
+        return rows
+    return rows.assign(
+        status=rows["status"].astype(str).mask(aside, DISTURBED),
+        reason=rows["reason"].astype(str).mask(aside, rows[DISTURBED].astype(str)),
+    )
 
 
 def pair_of(run: Run) -> str:

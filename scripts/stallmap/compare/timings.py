@@ -1,12 +1,13 @@
 """Every judged timing that both sides measured, as samples."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from stallmap.compare.cases import family_of
+from stallmap.compare.host import host_shift
 from stallmap.compare.results import grouped
 from stallmap.compare.samples import Floats, Rows, Samples
 from stallmap.compare.sides import Sides
@@ -23,6 +24,7 @@ class Timings:
     quick: bool = False
     machines_differ: bool = False
     drift_is_measured: bool = False
+    host_shifts: dict[str, float] = field(default_factory=dict)  # By family.
 
     @cached_property
     def blocks(self) -> list[Rows]:
@@ -63,7 +65,10 @@ def collect_timings(sides: Sides) -> Timings:
                 part.append(cost_sign(column) * logs)
     samples = Samples(np.concatenate(parts[0]), np.concatenate(parts[1]), sides.paired)
     quick = sides.old.quick or sides.new.quick
-    return Timings(cases, columns, samples, quick, sides.machines_differ, sides.drift_is_measured)
+    host_shifts = {family: host_shift(sides, family) for family in sides.families}
+    return Timings(
+        cases, columns, samples, quick, sides.machines_differ, sides.drift_is_measured, host_shifts
+    )
 
 
 def _measured(rows: pd.DataFrame, column: Column) -> pd.DataFrame:

@@ -14,7 +14,7 @@ from stallmap.peers.pcie import link_limit
 from stallmap.peers.steps import finished
 from stallmap.runs import InputError
 
-BANDWIDTH_COLUMN = "bandwidth_gbps"
+BANDWIDTH_COLUMN = "device_gbps"
 LOWEST, HIGHEST = 0.98, 1.03
 LEVEL, BELOW, ABOVE = "level", f"below {LOWEST}", f"above {HIGHEST}"
 

@@ -14,7 +14,7 @@ from stallmap.report.spelling import (
     status_cell,
     value_order,
 )
-from stallmap.runs import Column, Family
+from stallmap.runs import DISTURBED, Column, Family
 
 Row = list[str | Cell]
 
@@ -50,16 +50,18 @@ def timings_table(name: str, results: Results) -> Table | None:
     family = results.family
     findings = finding_columns(family)
     columns = [column for column in _shown(family, "timing", "count") if column not in findings]
+    marks = [column for column in family.of_kind("note") if column.name == DISTURBED]
     rows: list[Row] = []
     cases = results.ok.to_dict("records")
     for case in sorted(cases, key=lambda case: value_order(point_in(family, case))):
         cells = [result_cell(case, column) for column in columns]
         if any(map(str, cells)):
+            cells += [result_cell(case, column) for column in marks]
             rows.append(
                 [*axis_cells(family, ([value] for value in point_in(family, case))), *cells]
             )
     caption = f"{results.source.caption}. A timing is the median and, in brackets, {BAND_MEANING}."
-    header = [*family.axes, *(column.name for column in columns)]
+    header = [*family.axes, *(column.name for column in (*columns, *marks))]
     return table_of(name, f"{family.name}: every timing", header, rows, caption)
 
 

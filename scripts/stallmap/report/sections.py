@@ -20,6 +20,7 @@ from stallmap.report.run_tables import machine_table
 from stallmap.report.sources import Results, Source
 from stallmap.report.spelling import counted
 from stallmap.report.waiting_picture import draw_waits
+from stallmap.runs import is_disturbed
 
 
 @dataclass
@@ -131,6 +132,11 @@ def _notices(sources: list[Source], featured: list[Results]) -> list[str]:
         if counts.total():
             cases, where = counted(counts.total(), f"{status} case"), ", ".join(+counts)
             notices.append(f"{cases} in {where}. Each family's part gives the reasons.")
+    if disturbed := sum(int(is_disturbed(one.cases).sum()) for one in featured):
+        notices.append(
+            f"The GPU was throttled or shared during {counted(disturbed, 'case')}. "
+            "The plots include them, and the tables mark them as disturbed."
+        )
     return notices
 
 

@@ -2,10 +2,12 @@
 
 from stallmap.runs.errors import InputError
 from stallmap.runs.manifest import Column, Family, Manifest, Plot, load_manifest, version_key
+from stallmap.runs.results import DISTURBED, is_disturbed
 from stallmap.runs.run import Run, find_runs, load_run
 from stallmap.runs.summary import summarize
 
 __all__ = [
+    "DISTURBED",
     "Column",
     "Family",
     "InputError",
@@ -13,6 +15,7 @@ __all__ = [
     "Plot",
     "Run",
     "find_runs",
+    "is_disturbed",
     "load_manifest",
     "load_run",
     "summarize",

@@ -47,6 +47,7 @@ class Family:
     rows: int
     columns: dict[str, Column]
     plots: tuple[Plot, ...]
+    host_read_gbps: tuple[float, ...] = ()
 
     def of_kind(self, *kinds: str) -> list[Column]:
         return [column for column in self.columns.values() if column.kind in kinds]
@@ -143,9 +144,16 @@ def _family(name: str, entry: Any) -> Family:
         rows=_get(entry, "rows", int),
         columns={column.name: column for column in columns},
         plots=tuple(_plot(item) for item in _get(entry, "plots", list, [])),
+        host_read_gbps=tuple(map(_speed, _get(entry, "host_read_gbps", list, []))),
     )
     _check_references(family)
     return family
+
+
+def _speed(value: Any) -> float:
+    if type(value) not in (int, float) or not 0 < value < 1e9:
+        raise ValueError(f'"host_read_gbps" holds {value!r}, which is not a speed')
+    return float(value)
 
 
 def _column(item: Any) -> Column:

@@ -15,6 +15,7 @@ from stallmap.runs.errors import InputError
 from stallmap.runs.manifest import Family
 
 FIXED_COLUMNS = ("case", "process", "status", "reason")
+DISTURBED = "disturbed"
 _DECIMAL_COMMA = re.compile(r"\d,\d")
 _WHOLE_TIMING = re.compile(r"\d+[.,]\d+")  # With five digits, all that stallmap writes.
 
@@ -44,6 +45,11 @@ def read_results(path: Path, family: Family, finished: bool) -> pd.DataFrame:
         raise InputError(f"{path}: line {line}: not UTF-8; save it as CSV UTF-8") from error
     except ValueError as error:
         raise InputError(f"{path}: {error}") from error
+
+
+def is_disturbed(rows: pd.DataFrame) -> pd.Series:
+    """Which rows were measured while the GPU was throttled or shared."""
+    return rows[DISTURBED] != "" if DISTURBED in rows else pd.Series(False, index=rows.index)
 
 
 def _split(text: str, names: list[str]) -> tuple[str, list[int], dict[str, Sequence[str]]]:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from stallmap.runs.cells import STATUSES
 from stallmap.runs.manifest import Family
+from stallmap.runs.results import is_disturbed
 
 BAND = (0.1, 0.9)  # The quantiles of a timing's processes that bound its band.
 
@@ -24,7 +25,8 @@ def summarize(family: Family, frame: pd.DataFrame) -> pd.DataFrame:
     statuses = frame["status"].to_numpy(dtype=object)
     severity = np.array([STATUSES.index(status) for status in statuses], dtype=int)
     processes = np.bincount(codes, minlength=len(cases))
-    worst_rows = np.lexsort((frame["process"], -severity, codes))[np.cumsum(processes) - processes]
+    worst_first = np.lexsort((frame["process"], ~is_disturbed(frame), -severity, codes))
+    worst_rows = worst_first[np.cumsum(processes) - processes]
     status = statuses[worst_rows]
     reason = frame["reason"].to_numpy(dtype=object)[worst_rows]
 
