@@ -28,7 +28,7 @@ const Timing launch_rate{"launches_per_s", "Kernels finished each second, over a
 // Short of what fills a queue.
 constexpr std::size_t kBurst = 200;
 
-constexpr Budget kBudget{.time = Micros(1500), .most = 500};
+constexpr Budget kBudget{.time = Micros(1000), .most = 500};
 
 using Submit = std::function<void(cudaStream_t)>;
 
@@ -80,13 +80,15 @@ void measure_throughput(Rig& rig, const Case& point, Measurement& results) {
   for (std::size_t lane = 0; lane < threads; ++lane) {
     lanes.emplace_back(submitter(point, false), rig.stream(point[axis::stream], lane));
   }
-  Crew crew(threads);
+  const auto run_lane = [&](std::size_t lane) {
+    const auto& [submit, stream] = lanes[lane];
+    for (std::size_t i = 0; i < submissions; ++i) submit(stream);
+    check(cudaStreamSynchronize(stream));
+  };
+  // A lone lane stays on this thread: one that is woken for each burst is 6% slower.
+  Crew crew(threads > 1 ? threads : 0);
   const Series burst = results.sample(kBudget, [&] {
-    return crew.time_together([&](std::size_t lane) {
-      const auto& [submit, stream] = lanes[lane];
-      for (std::size_t i = 0; i < submissions; ++i) submit(stream);
-      check(cudaStreamSynchronize(stream));
-    });
+    return threads > 1 ? crew.time_together(run_lane) : time_us([&] { run_lane(0); });
   });
   const auto launched = static_cast<double>(threads * submissions * point[kernel_count]);
   results.set(launch_rate, launched / burst.median() * 1e6);
@@ -102,7 +104,7 @@ void measure_wait(Rig& rig, const Case& point, Measurement& results) {
   const std::uint64_t ns = point[kernel_us] * 1000;
   const Micros cpu_before = cpu_time();
   const Stopwatch wall;
-  const Series total = results.sample({.fewest = 10}, [&] {
+  const Series total = results.sample({.time = kBudget.time, .fewest = 5}, [&] {
     const Stopwatch watch;
     check(
         kernels::spin(1, ns, way == Wait::polled_flag ? rig.flag().on_device() : nullptr, stream));

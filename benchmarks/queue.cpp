@@ -195,7 +195,7 @@ Family queue_family() {
             return call_footprint(point, point.find(axis::streams).value_or(1));
           },
       .environment = environment,
-      .revisited = [](const Case& point) { return point.has(depth); }};
+      .revisited = [](const Case& point) { return point.has(depth) && point[depth] <= 512; }};
 }
 
 }  // namespace stallmap

@@ -56,56 +56,66 @@ Traffic traffic_of(Rig& rig, const Case& point) {
           {stream, rig.stream(point[axis::stream], 1)}};
 }
 
-// From an event before the first copy to the latest of those after each.
-double time_on_device(const Traffic& traffic, const std::array<Event, 3>& events) {
+/// Microseconds until the copies are done, in their calls, and between the events, if given any.
+std::array<double, 3> time_copies(const Traffic& traffic, const DeviceTimer* events) {
   traffic.each(&Operation::prepare);
-  check(cudaEventRecord(events.back().get(), traffic.streams.front()));
+  if (events != nullptr) events->start(traffic.streams.front());
+  const Stopwatch watch;
   traffic.each(&Operation::issue);
-  for (std::size_t i = 0; i < traffic.streams.size(); ++i) {
-    check(cudaEventRecord(events.at(i).get(), traffic.streams[i]));
-  }
-  float longest_ms = 0;
-  for (std::size_t i = 0; i < traffic.streams.size(); ++i) {
-    float ms = 0;
-    check(cudaEventSynchronize(events.back().get()));
-    check(cudaEventSynchronize(events.at(i).get()));
-    check(cudaEventElapsedTime(&ms, events.back().get(), events.at(i).get()));
-    longest_ms = std::max(longest_ms, ms);
-  }
-  return longest_ms * 1e3;
+  const double in_call = watch.us();
+  if (events != nullptr) events->stop(traffic.streams.front());
+  for (cudaStream_t stream : traffic.streams) check(cudaStreamSynchronize(stream));
+  const double total = watch.us();
+  return {total, in_call, events != nullptr ? events->us() : 0};
 }
 
-bool is_pageable(const Case& point) {
-  return point[axis::src] == Memory::pageable || point[axis::dst] == Memory::pageable;
+/// The harmonic mean of the two copies' times, which makes the bandwidth the sum of their rates.
+double time_side_by_side(const Traffic& traffic, const std::array<DeviceTimer, 2>& events) {
+  traffic.each(&Operation::prepare);
+  for (std::size_t i = 0; i < events.size(); ++i) {
+    events[i].start(traffic.streams[i]);
+    traffic.copies[i].issue();
+    events[i].stop(traffic.streams[i]);
+  }
+  // Or the slower direction would have the link to itself at its end.
+  traffic.each(&Operation::issue);
+  drain();
+  return 2 / (1 / events[0].us() + 1 / events[1].us());
 }
 
 void measure(Rig& rig, const Case& point, Measurement& results) {
   const Traffic traffic = traffic_of(rig, point);
-  // A pageable copy is all call, and steady. The few microseconds of any other need more samples.
-  const auto [total, call] = results.sample(
-      {.time = Micros(800), .fewest = is_pageable(point) ? 2U : 5U},
-      [&] {
-        traffic.each(&Operation::prepare);
-        const Stopwatch watch;
-        traffic.each(&Operation::issue);
-        const double in_call = watch.us();
-        for (cudaStream_t stream : traffic.streams) check(cudaStreamSynchronize(stream));
-        return std::array{watch.us(), in_call};
-      },
-      [&] { traffic.each(&Operation::spoil); });
+  const std::array<DeviceTimer, 2> events;
+  const bool side_by_side = traffic.streams.size() == 2;
+  const std::array ends = {point[axis::src], point[axis::dst]};
+  // Beside such a copy, a cold start and two events cost nothing. Others need passes of their own.
+  const bool long_copy = point[axis::bytes] >= 32 * MiB && std::ranges::any_of(ends, is_host);
+  const bool in_one_pass = long_copy && !side_by_side;
 
-  // In a pass of its own, because the events cost as much as a small copy.
-  const std::array events = {make_event(cudaEventDefault), make_event(cudaEventDefault),
-                             make_event(cudaEventDefault)};
-  const Budget brief{
-      .time = Micros(200), .fewest = total.median() < 300 ? 5U : 1U, .warm_up = false};
-  const Series on_device = results.sample(brief, [&] { return time_on_device(traffic, events); });
+  // A pageable copy is all call, and steady. The few microseconds of any other need more samples.
+  const bool pageable = contains(ends, Memory::pageable);
+  auto [total, call, on_device] = results.sample(
+      {.time = Micros(700), .fewest = pageable ? 2U : 5U, .warm_up = !long_copy},
+      [&] { return time_copies(traffic, in_one_pass ? events.data() : nullptr); },
+      [&] {
+        if (!long_copy) traffic.each(&Operation::spoil);
+      });
+  // Rates add up only if the two copies really run together.
+  const bool timeable = !side_by_side || (!pageable && point[axis::bytes] >= 16 * MiB);
+  if (!in_one_pass && timeable) {
+    const std::size_t samples = total.median() < 500 ? 5 : 1;
+    on_device = results.sample({.time = Micros(150), .fewest = samples, .warm_up = false}, [&] {
+      return side_by_side ? time_side_by_side(traffic, events)
+                          : time_copies(traffic, events.data())[2];
+    });
+  }
   traffic.each(&Operation::verify);
 
   const std::size_t moved = point[axis::bytes] * (point[flow] == "both-ways" ? 2 : 1);
   results.set(column::call_us, call.median());
   results.set(column::total_us, total.median());
   results.set(column::bandwidth, gbps(moved, total.median()));
+  if (!timeable) return;
   results.set(device_us, on_device.median());
   results.set(device_bandwidth, gbps(moved, on_device.median()));
 }
@@ -207,6 +217,11 @@ Family transfer_family() {
           .footprint =
               [](const Case& point) {
                 return call_footprint(point, point[flow] == "both-ways" ? 2 : 1);
+              },
+          // The largest first, so that the worker's buffers need not grow.
+          .order =
+              [](const Case& point) {
+                return -static_cast<std::ptrdiff_t>(point[axis::bytes] / (64 * MiB));
               },
           .revisited = [](const Case& point) { return point[axis::bytes] <= 16 * MiB; }};
 }

@@ -1,13 +1,13 @@
-# Machine code for every generation from Volta on that the toolkit knows, and PTX for later ones.
-# Older GPUs cannot take kernel arguments above 4 KiB. CUDAARCHS in the environment overrides this.
+# Machine code for every generation that the toolkit knows, and PTX for later ones.
+# CUDAARCHS in the environment overrides this.
 find_package(CUDAToolkit 12.4 REQUIRED)
 if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
   if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 13)
     set(CMAKE_CUDA_ARCHITECTURES all-major)
   elseif(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)
-    set(CMAKE_CUDA_ARCHITECTURES 70-real 80-real 90-real 100-real 120)
+    set(CMAKE_CUDA_ARCHITECTURES 50-real 60-real 70-real 80-real 90-real 100-real 120)
   else()
-    set(CMAKE_CUDA_ARCHITECTURES 70-real 80-real 90)
+    set(CMAKE_CUDA_ARCHITECTURES 50-real 60-real 70-real 80-real 90)
   endif()
 endif()
 

@@ -1,48 +1,41 @@
-#include "kernels/arguments.hpp"
-#include "kernels/launch.cuh"
+#include <cuda_runtime.h>
+
+#include "kernels/arguments.cuh"
 
 namespace stallmap::kernels {
 
-// Not an argument, so that a kernel with none can signal too.
+static Arguments<kArgumentSizes.back()> argument_list;
+
+// For the kernel that has no argument to find its flag in.
 __constant__ volatile std::uint64_t* signal_flag;
 
-template <std::size_t Bytes>
-struct Arguments {
-  char bytes[Bytes];
-};
+__global__ void empty_kernel() {}
+__global__ void signal_kernel() { *signal_flag = 1; }
 
-template <bool Signals, class... Parameters>
-__global__ void empty_kernel(Parameters...) {
-  if (Signals) *signal_flag = 1;
+static const void* find_kernel(std::size_t bytes, bool signals) {
+  if (bytes == 0) return reinterpret_cast<const void*>(signals ? signal_kernel : empty_kernel);
+  return bytes > kLargestOnAnyGpu ? large_kernel_taking(bytes, signals)
+                                  : kernel_taking<0, kLargestOnAnyGpu>(bytes, signals);
 }
 
-template <bool Signals, std::size_t Index = 1>
-static const void* kernel_taking(std::size_t bytes) {
-  if (bytes == 0) return reinterpret_cast<const void*>(empty_kernel<Signals>);
-  if constexpr (Index < kArgumentSizes.size()) {
-    constexpr std::size_t kBytes = kArgumentSizes[Index];
-    if (bytes != kBytes) return kernel_taking<Signals, Index + 1>(bytes);
-    return reinterpret_cast<const void*>(empty_kernel<Signals, Arguments<kBytes>>);
-  } else {
-    return nullptr;
-  }
-}
-
-static cudaError_t launch_one(const void* kernel, cudaStream_t stream) {
-  static Arguments<kArgumentSizes.back()> arguments;
-  void* pointers[] = {&arguments};
-  return cudaLaunchKernel(kernel, 1, 1, pointers, 0, stream);
+static cudaError_t launch_one(std::size_t bytes, bool signals, cudaStream_t stream) {
+  void* pointers[] = {&argument_list};
+  const cudaError_t error =
+      cudaLaunchKernel(find_kernel(bytes, signals), 1, 1, pointers, 0, stream);
+  const bool gpu_too_old = bytes > kLargestOnAnyGpu && error == cudaErrorNoKernelImageForDevice;
+  return gpu_too_old ? cudaErrorNotSupported : error;
 }
 
 cudaError_t empty(std::size_t argument_bytes, cudaStream_t stream) {
-  return launch_one(kernel_taking<false>(argument_bytes), stream);
+  return launch_one(argument_bytes, false, stream);
 }
 
 cudaError_t signal(std::size_t argument_bytes, cudaStream_t stream) {
-  return launch_one(kernel_taking<true>(argument_bytes), stream);
+  return launch_one(argument_bytes, true, stream);
 }
 
 cudaError_t aim_signal(volatile std::uint64_t* flag) {
+  argument_list.flag = flag;
   return cudaMemcpyToSymbol(signal_flag, &flag, sizeof flag);
 }
 

@@ -28,14 +28,12 @@ std::size_t huge_page_bytes() {
 void Buffer::map_pages(std::size_t bytes, bool huge) {
   const std::size_t used = huge ? round_up(bytes, kHugePage) : bytes;
   const std::size_t mapped = used + (huge ? kHugePage : 0);
-  void* start = mmap(nullptr, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  const int flags = MAP_PRIVATE | MAP_ANONYMOUS | (huge ? 0 : MAP_POPULATE);
+  void* start = mmap(nullptr, mapped, PROT_READ | PROT_WRITE, flags, -1, 0);
   if (start == MAP_FAILED) throw std::runtime_error("the host is out of memory");
   pages_ = Owner(start, [mapped](void* pages) { munmap(pages, mapped); });
   view_.data = static_cast<std::byte*>(start);
-  if (!huge) {
-    std::memset(view_.data, 0, used);
-    return;
-  }
+  if (!huge) return;
   view_.data += -reinterpret_cast<std::uintptr_t>(start) % kHugePage;
   const std::size_t before = huge_page_bytes();
   madvise(view_.data, used, MADV_HUGEPAGE);

@@ -16,6 +16,18 @@ Event make_event(unsigned flags) {
   return Event(event);
 }
 
+void DeviceTimer::start(cudaStream_t stream) const {
+  check(cudaEventRecord(before_.get(), stream));
+}
+
+void DeviceTimer::stop(cudaStream_t stream) const { check(cudaEventRecord(after_.get(), stream)); }
+
+double DeviceTimer::us() const {
+  float milliseconds = 0;
+  check(cudaEventElapsedTime(&milliseconds, before_.get(), after_.get()));
+  return milliseconds * 1e3;
+}
+
 Graph capture(const std::function<void(cudaStream_t)>& record) {
   const Stream stream = make_stream();
   check(cudaStreamBeginCapture(stream.get(), cudaStreamCaptureModeRelaxed));

@@ -22,6 +22,19 @@ using Graph = std::unique_ptr<CUgraphExec_st, Destroyer<cudaGraphExecDestroy>>;
 Stream make_stream(unsigned flags = cudaStreamNonBlocking, int priority = 0);
 Event make_event(unsigned flags = cudaEventDisableTiming);
 
+/// Times a stretch of one stream's work on the GPU.
+class DeviceTimer {
+ public:
+  void start(cudaStream_t stream) const;
+  void stop(cudaStream_t stream) const;
+  /// Once the stream has been waited for.
+  [[nodiscard]] double us() const;
+
+ private:
+  Event before_ = make_event(cudaEventDefault);
+  Event after_ = make_event(cudaEventDefault);
+};
+
 /// An instantiated graph of what `record` puts into the stream that it is given.
 Graph capture(const std::function<void(cudaStream_t)>& record);
 

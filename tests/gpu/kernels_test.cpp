@@ -25,6 +25,7 @@ TEST_F(Kernels, CopyTheRightBytesAtOddSizes) {
 TEST_F(Kernels, RunToTheirEnd) {
   Strings names = {
       "launch/measure:latency/call:cudaLaunchKernel/bytes:32000/stream:nonblocking/kernels:1",
+      "launch/measure:latency/call:cudaLaunchKernel/bytes:64/stream:nonblocking/kernels:1",
       "launch/measure:wait/call:cudaLaunchKernel/stream:nonblocking/kernel_us:0/wait:polled-flag",
       "pipeline/measure:job/method:plain/bytes:1048576"};
   for (const char* use : {"kernel", "kernel-in-loaded-module", "graph", "kernel-beside-copies",
