@@ -116,7 +116,8 @@ Families toys() {
                   {&time_taken, &rate, &waits},
                   {Grid{}.over(fate, {"fine", "lacking"}).untimed(2)}},
        .measure = meet_fate,
-       .revisited = [](const Case& point) { return point[fate] != "fickle"; },
+       .revisited =
+           [](const Case& point) { return point[fate] != "fickle" && point[fate] != "company"; },
        .companion = [](Channel&) { std::this_thread::sleep_for(std::chrono::seconds(100)); }}};
 }
 

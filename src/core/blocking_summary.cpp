@@ -20,7 +20,9 @@ const std::string kAny = "any";
 
 std::string call_name(const Row& row) {
   const std::string detail = row.cell("detail");
-  return row.cell("call") + (detail.empty() ? "" : "(" + detail + ")");
+  const std::string numa = row.cell(kNuma.name);
+  return row.cell("call") + (detail.empty() ? "" : "(" + detail + ")") +
+         (numa.empty() ? "" : "@" + numa);
 }
 
 Box box_of(const Row& row) {

@@ -55,7 +55,8 @@ Topology Topology::read(const std::filesystem::path& sysfs, const std::string& g
     return trim(read_text(folder / fmt::format("node{}", node) / file));
   };
   Topology topology{.allowed_cpus = parse_ids(process_status("Cpus_allowed_list"))};
-  const Ids with_memory = parse_ids(read_text(folder / "has_memory"));
+  const Ids with_memory = common(parse_ids(read_text(folder / "has_memory")),
+                                 parse_ids(process_status("Mems_allowed_list")));
   for (const int node : parse_ids(read_text(folder / "online"))) {
     topology.nodes[node] = {common(parse_ids(of_node(node, "cpulist")), topology.allowed_cpus),
                             with_memory.contains(node)};
@@ -93,7 +94,8 @@ Placement find_placement(const Topology& topology, const std::string& numa) {
   if (numa == "any" || (numa == kNear && by_distance.empty())) return {topology.allowed_cpus};
   if (numa == kNear) return on(by_distance.begin()->second);
   if (numa != "far" && usable.contains(std::stoi(numa))) return on(std::stoi(numa));
-  if (numa == "far" && !by_distance.empty() && by_distance.rbegin()->second != topology.gpu_node) {
+  if (numa == "far" && !by_distance.empty() &&
+      by_distance.rbegin()->first > by_distance.begin()->first) {
     return on(by_distance.rbegin()->second);
   }
   throw UsageError(fmt::format(

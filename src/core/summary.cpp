@@ -82,7 +82,7 @@ std::string tables_by_shape(const Strings& header, const std::vector<Strings>& l
 std::vector<Row> in_sweep_order(const Schema& schema, const std::vector<Row>& rows) {
   std::vector<Strings> listed;
   for (const auto* axis : schema.axes) listed.push_back(listed_values(schema, *axis));
-  std::multimap<std::vector<std::size_t>, const Row*> ranked;
+  std::multimap<std::pair<std::vector<std::size_t>, std::string>, const Row*> ranked;
   for (const auto& row : rows) {
     if (row.status != Status::ok) continue;
     std::vector<std::size_t> rank;
@@ -94,7 +94,7 @@ std::vector<Row> in_sweep_order(const Schema& schema, const std::vector<Row>& ro
       const auto place = std::find(order.begin(), order.end(), value) - order.begin();
       rank.push_back(value.empty() ? 0 : 1 + (axis.numeric() ? std::stoull(value) : place));
     }
-    ranked.emplace(rank, &row);
+    ranked.emplace(std::pair(rank, row.name), &row);
   }
   std::vector<Row> ordered;
   for (const auto& [rank, row] : ranked) ordered.push_back(*row);

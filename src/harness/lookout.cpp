@@ -36,9 +36,18 @@ std::string Lookout::take() {
   return join({seen.begin(), seen.end()}, " + ");
 }
 
+void Lookout::await_departures() const {
+  const Stopwatch waited;
+  while (
+      !std::ranges::all_of(glance_().processes, std::bind_front(&Lookout::was_here_first, this)) &&
+      waited.elapsed() < std::chrono::seconds(2)) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+}
+
 // Newcomers are counted and not named: in a container the driver gives the host's process numbers.
 bool Lookout::has_stranger(const Activity& activity) const {
-  const auto known = [this](unsigned process) { return strangers_.contains(process); };
+  const auto known = std::bind_front(&Lookout::was_here_first, this);
   if (std::ranges::any_of(activity.processes, known)) return true;
   if (activity.processes.size() <= 1) return false;
   const std::size_t own = count_process_tree(worker_);

@@ -25,7 +25,12 @@ class Lookout {
   /// What has disturbed the GPU since the last call; empty if nothing has.
   std::string take();
 
+  /// Once the worker has ended. Its children may outlast it by a moment, and the next Lookout would
+  /// take them for strangers.
+  void await_departures() const;
+
  private:
+  [[nodiscard]] bool was_here_first(unsigned process) const { return strangers_.contains(process); }
   [[nodiscard]] bool has_stranger(const Activity& activity) const;
   void note(const Activity& activity);
 

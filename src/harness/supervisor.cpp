@@ -30,6 +30,7 @@ std::size_t supervise(Job job, const Environment& environment, Micros case_limit
     }
     const bool hung = silent && !worker.channel().closed();
     const auto ending = worker.end(hung ? Micros(0) : kGrace);
+    lookout.await_departures();
     peak_bytes = std::max(peak_bytes, ending.peak_bytes);
     if (!silent) continue;
     const std::string reason =

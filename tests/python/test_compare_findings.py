@@ -276,7 +276,7 @@ def test_a_case_is_judged_by_its_undisturbed_processes(compared):
     ("host_slowdown", "slowdown", "outcome"),
     [
         (1.0, 1.8, Outcome.REGRESSION),
-        (1.4, 1.8, Outcome.UNCONFIRMED),
+        (1.4, 1.4, Outcome.UNCONFIRMED),
         (1.4, 3.0, Outcome.REGRESSION),
         (0.7, 1.8, Outcome.REGRESSION),
         (1.4, 1.0, Outcome.NOISY),
@@ -291,3 +291,10 @@ def test_a_slowdown_that_the_host_could_explain_is_no_regression(
     comparison = compared([old], [new])
     assert comparison.tally == {outcome: 16}
     assert any("1.40x in transfer" in line for line in comparison.notices) == (host_slowdown == 1.4)
+
+
+def test_only_pageable_copies_are_allowed_the_hosts_shift_twice(compared):
+    old, new = transfer(), transfer(1, slowdown=1.4)
+    old.host_read_gbps, new.host_read_gbps = [12.0] * 10, [10.0] * 10
+    outcomes = {("pageable" in r.case, r.outcome) for r in compared([old], [new]).results}
+    assert outcomes == {(True, Outcome.UNCONFIRMED), (False, Outcome.REGRESSION)}

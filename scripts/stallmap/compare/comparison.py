@@ -66,7 +66,7 @@ class Comparison:
     def headline(self) -> str:
         if self.regressions:
             verdict = counted(len(self.regressions), "regression")
-        elif self.tally.keys() <= {Outcome.NOISY, Outcome.NOT_COMPARED}:
+        elif self.tally.keys() <= {Outcome.NOISY, Outcome.NOT_COMPARED, Outcome.UNCONFIRMED}:
             verdict = "Nothing could be judged"
         else:
             verdict = "No regression found"

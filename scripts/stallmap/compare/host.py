@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from stallmap.compare.cases import axes_of, family_of
 from stallmap.compare.samples import Samples
 from stallmap.compare.sides import Side, Sides
 
@@ -22,6 +23,11 @@ def host_shift(sides: Sides, family: str) -> float:
     estimate = Samples(old, new, paired=False).estimate()
     clear = estimate.p_beyond(0)[0] < 0.05 and abs(estimate.shift[0]) > SMALLEST_SHIFT
     return float(estimate.shift[0]) if clear else 0
+
+
+def host_effect(shifts: dict[str, float], case: str) -> float:
+    """A pageable copy takes each byte through the host's memory twice."""
+    return shifts.get(family_of(case), 0) * (2 if "pageable" in axes_of(case).values() else 1)
 
 
 def host_notices(shifts: dict[str, float]) -> Iterator[str]:

@@ -7,7 +7,6 @@ import numpy as np
 from scipy import stats
 
 from stallmap.compare import drift
-from stallmap.compare.cases import family_of
 from stallmap.compare.samples import Estimate, Flags, Floats, Rows, Samples
 from stallmap.compare.sharing import share_variance
 from stallmap.compare.timings import Timings
@@ -21,8 +20,6 @@ RESOLUTION = math.log(1.25 / 1.05)
 TYPICAL_GROUP = 10
 DRIFT_ON_ONE_MACHINE = 0.10
 DRIFT_BETWEEN_MACHINES = 0.60
-# A pageable copy takes each byte through the host's memory twice.
-HOST_SENSITIVITY = 2
 
 
 @dataclass(frozen=True)
@@ -87,8 +84,8 @@ def judge(timings: Timings, rules: Rules) -> Judgement:
     class_moved = _class_discoveries(seen, 0) & (np.abs(of_class.shift) > tolerance)
     common = follows & (class_confirmed | (class_moved & ~confirmed))
     confirmed |= follows & class_confirmed
-    host = np.array([timings.host_shifts.get(family_of(case), 0) for case in timings.cases])
-    host_margin = tolerance + HOST_SENSITIVITY * np.maximum(direction * host, 0)
+    host = timings.host_effects
+    host_margin = tolerance + np.maximum(direction * host, 0)
     by_host = confirmed & (direction * host > 0) & (own.p_beyond(host_margin) > 0.05)
     confirmed &= ~by_host
     unconfirmed = ~confirmed & (
@@ -100,7 +97,7 @@ def judge(timings: Timings, rules: Rules) -> Judgement:
     # Halved for the two directions, and again for the two tests.
     tail = FALSE_DISCOVERY_RATE / 4 * TYPICAL_GROUP / max(len(direction), TYPICAL_GROUP)
     detectable = np.fmin(seen.own_margin + own.reach(tail), tolerance + peers.reach(tail))
-    hidden_by_host = tolerance + HOST_SENSITIVITY * np.abs(host) + own.reach(0.025)
+    hidden_by_host = tolerance + np.abs(host) + own.reach(0.025)
     detectable = np.where(host != 0, np.maximum(detectable, hidden_by_host), detectable)
     large = tolerance + RESOLUTION
     return Judgement(

@@ -97,6 +97,8 @@ class JudgedTimings:
             return words[int(shift < 0)]
         if self.timings.quick:
             return "quick run"
+        if self.timings.host_effects[row]:
+            return "the host changed"
         return "too few processes" if math.isnan(shift) else "too much spread"
 
     def _ratio(self, rows: list[int]) -> Ratio:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from stallmap.compare.cases import family_of
-from stallmap.compare.host import host_shift
+from stallmap.compare.host import host_effect, host_shift
 from stallmap.compare.results import grouped
 from stallmap.compare.samples import Floats, Rows, Samples
 from stallmap.compare.sides import Sides
@@ -32,6 +32,11 @@ class Timings:
         rows = range(len(self.cases))
         blocks = grouped(rows, lambda row: (family_of(self.cases[row]), self.columns[row].name))
         return [np.array(block) for block in blocks]
+
+    @cached_property
+    def host_effects(self) -> Floats:
+        """How far the host's own shift could move each timing."""
+        return np.array([host_effect(self.host_shifts, case) for case in self.cases])
 
 
 def cost_sign(column: Column) -> int:

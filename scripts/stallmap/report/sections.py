@@ -135,7 +135,7 @@ def _notices(sources: list[Source], featured: list[Results]) -> list[str]:
     if disturbed := sum(int(is_disturbed(one.cases).sum()) for one in featured):
         notices.append(
             f"The GPU was throttled or shared during {counted(disturbed, 'case')}. "
-            "The plots include them, and the tables mark them as disturbed."
+            "They are included here, and marked as disturbed in each family's own tables."
         )
     return notices
 

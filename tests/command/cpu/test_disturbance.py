@@ -1,3 +1,5 @@
+import time
+
 import pytest
 
 
@@ -30,3 +32,12 @@ def test_a_process_that_was_there_first_is_a_stranger(toy, activity):
 def test_a_workers_own_child_is_no_stranger_but_a_newcomer_is(toy, activity, processes, mark):
     toy("run", "fates", "--quick", "--set", "fate=company", TOY_PROCESSES=processes)
     assert [row["disturbed"] for row in toy.rows("fates")] == [mark]
+
+
+def test_a_workers_child_that_lingers_on_the_gpu_is_no_stranger_to_the_next(toy, activity):
+    process = toy.start("run", "fates", "--set", "fate=company", TOY_PROCESSES="1 2")
+    toy.wait_until(lambda: toy.rows("fates"))
+    time.sleep(0.5)
+    activity.write_text("")
+    process.communicate()
+    assert [row["disturbed"] for row in toy.rows("fates")] == ["", ""]
