@@ -7,6 +7,21 @@
 #include "core/text.hpp"
 
 namespace stallmap {
+namespace {
+
+/// 0.`decimals` of `unit`, if that is whole. Working from the last digit keeps every step small.
+std::optional<std::size_t> fraction_of(std::size_t unit, std::string_view decimals) {
+  std::size_t fraction = 0;
+  for (auto digit = decimals.rbegin(); digit != decimals.rend(); ++digit) {
+    if (*digit == '.') return std::nullopt;
+    fraction += unit * static_cast<std::size_t>(*digit - '0');
+    if (fraction % 10 != 0) return std::nullopt;
+    fraction /= 10;
+  }
+  return fraction;
+}
+
+}  // namespace
 
 std::optional<std::size_t> parse_count(std::string_view text) {
   std::size_t value = 0;
@@ -24,22 +39,19 @@ std::optional<std::size_t> parse_size(std::string_view text) {
   const auto unit = units.find(lower_case(trim(text.substr(length))));
   if (unit == units.end()) return std::nullopt;
 
-  std::string digits(text.substr(0, length));
-  std::size_t divisor = 1;
-  if (const auto point = digits.find('.'); point != std::string::npos) {
-    // "32.000" may be meant as thirty-two thousand.
-    if (unit->second == 1) return std::nullopt;
-    digits.erase(point, 1);
-    for (std::size_t place = point; place < digits.size(); ++place) {
-      if (__builtin_mul_overflow(divisor, 10, &divisor)) return std::nullopt;
-    }
-  }
-  const auto number = parse_count(digits);
-  std::size_t scaled = 0;
-  if (!number || __builtin_mul_overflow(*number, unit->second, &scaled) || scaled % divisor != 0) {
+  const std::string_view number = text.substr(0, length);
+  const std::size_t point = std::min(number.find('.'), length);
+  // "32.000" may be meant as thirty-two thousand.
+  if (point != length && unit->second == 1) return std::nullopt;
+  const std::string_view decimals = number.substr(std::min(point + 1, length));
+  const auto whole = point == 0 && !decimals.empty() ? 0 : parse_count(number.substr(0, point));
+  const auto fraction = fraction_of(unit->second, decimals);
+  std::size_t bytes = 0;
+  if (!whole || !fraction || __builtin_mul_overflow(*whole, unit->second, &bytes) ||
+      __builtin_add_overflow(bytes, *fraction, &bytes)) {
     return std::nullopt;
   }
-  return scaled / divisor;
+  return bytes;
 }
 
 std::string format_size(std::size_t bytes) {

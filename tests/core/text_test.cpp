@@ -25,6 +25,15 @@ TEST(Size, ReadsWhatPeopleType) {
   EXPECT_EQ(parse_size("64KB"), 64000U);
 }
 
+TEST(Size, AnyNumberOfDecimalsIsExact) {
+  EXPECT_EQ(parse_size("100.00000000000000000000GiB"), 100 * GiB);
+  EXPECT_EQ(parse_size("0.000000000931322574615478515625GiB"), 1U);
+  EXPECT_EQ(parse_size(".5KiB"), 512U);
+  EXPECT_EQ(parse_size("18446744073709551.615kb"), SIZE_MAX);
+  EXPECT_EQ(parse_size("18446744073709551.616kb"), std::nullopt);
+  EXPECT_EQ(parse_size(".KiB"), std::nullopt);
+}
+
 TEST(Size, RefusesWhatIsAmbiguousFractionalOrTooLarge) {
   for (const char* text : {"", "KiB", "-1", "4K", "1.5", "32.000", "0.3KiB", "1e6", "1.2.3MiB",
                            "18446744073709551616", "99999999999999GiB", "0x10"}) {
