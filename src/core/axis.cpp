@@ -8,6 +8,13 @@ namespace stallmap {
 std::string AxisInfo::canonical(const std::string& typed) const {
   const std::string refusal = "'" + typed + "' is not a value of " + name + ". ";
   if (!numeric()) {
+    // A worker reads the value back from the case's name, where a slash ends it.
+    const auto fits_a_name = [](char letter) {
+      return letter >= ' ' && letter <= '~' && letter != '/';
+    };
+    if (choices.empty() && !std::ranges::all_of(typed, fits_a_name)) {
+      throw UsageError(refusal + "See `stallmap list FAMILY`.");
+    }
     if (choices.empty() || contains(choices, typed)) return typed;
     throw UsageError(refusal + "Valid values: " + join(choices, ", "));
   }

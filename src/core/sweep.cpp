@@ -45,11 +45,12 @@ std::vector<PlannedCase> sweep_family(const Schema& schema, const Choices& choic
   std::vector<PlannedCase> cases;
   std::set<std::string> names;
   for (const auto& wanted : product(choices)) {
-    const std::size_t before = cases.size();
+    bool matched = false;
     for (const bool widen : {false, true}) {
-      if (cases.size() > before) break;
+      if (matched) break;
       for (const auto& grid : schema.grids) {
         for (const auto& point : matching(grid, wanted, widen)) {
+          matched = true;
           const auto name = point.name(schema.name, schema.axes);
           if (!names.insert(name).second) continue;
           cases.push_back({name, point, grid.processes, grid.timed});

@@ -52,6 +52,21 @@ TEST(Sweep, SetReachesValuesThatAreNoDefault) {
   EXPECT_EQ(names({"call=launch", "bytes=16"}), Strings{"c/call:launch/bytes:16"});
 }
 
+TEST(Sweep, AValueSpeltTwiceSelectsNothingMore) {
+  const Schema schema{.name = "s",
+                      .axes = {&call, &src, &bytes},
+                      .grids = {Grid{}.only(call, {"a"}).over(src, {"pinned"}).over(bytes, {1}),
+                                Grid{}.only(call, {"b"}).over(src, {"managed"}).over(bytes, {1})}};
+  EXPECT_EQ(sweep({&schema}, parse_choices({"src=pinned", "bytes=1KiB,1024"}), false)[0].size(),
+            1U);
+}
+
+TEST(Sweep, AFreeWordCannotBreakTheCasesName) {
+  for (const char* word : {"a/bytes:0", "a\nb", "\xff"}) {
+    EXPECT_THROW(std::ignore = call.canonical(word), UsageError) << word;
+  }
+}
+
 TEST(Sweep, ANamedFamilyWithoutTheAxisStillRuns) {
   EXPECT_FALSE(contains(names({"src=pinned"}), "o/call:sync"));
   EXPECT_TRUE(contains(names({"src=pinned"}, true), "o/call:sync"));
