@@ -119,7 +119,8 @@ void attach(Recorder& recorder) {
 
 void start() {
   if (setting(kFolderVariable).empty()) return;
-  Recorder* recorder = nullptr;
+  // Static, so that a leak checker in the program does not blame one that failed to attach.
+  static Recorder* recorder = nullptr;
   try {
     recorder = new Recorder;
     attach(*recorder);

@@ -3,6 +3,7 @@
 #include <execinfo.h>
 #include <link.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <vector>
 
@@ -62,7 +63,10 @@ ContentId combine(ContentId seed, std::uint64_t value) {
 
 ContentId capture_origin(RecordFile& file, std::string_view kernel) {
   std::array<void*, kMostNativeFrames> buffer{};
-  const std::span stack(buffer.data(), backtrace(buffer.data(), kMostNativeFrames));
+  std::span stack(buffer.data(), backtrace(buffer.data(), kMostNativeFrames));
+  // In a sanitized program, backtrace is wrapped and reports a frame of the sanitizer's first.
+  const auto caller = std::ranges::find(stack, __builtin_return_address(0));
+  if (caller != stack.end()) stack = {caller, stack.end()};
   const std::vector<PythonFrame> python = python_frames();
 
   OriginRecord origin{};
