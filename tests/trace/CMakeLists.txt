@@ -3,6 +3,8 @@ stallmap_example(mishaps programs/mishaps.cu)
 
 add_library(origin_probe MODULE programs/origin_probe.cpp)
 target_link_libraries(origin_probe PRIVATE stallmap_record_writer)
+# Named like the recorder, so that its own frame is never the site, even with debug information.
+set_target_properties(origin_probe PROPERTIES OUTPUT_NAME stallmap_origin_probe)
 
 add_executable(benchmark_analysis benchmark_analysis.cpp)
 target_link_libraries(benchmark_analysis PRIVATE stallmap_trace stallmap_record_writer)
@@ -14,14 +16,15 @@ file(REMOVE_RECURSE ${recordings})
 file(ARCHIVE_EXTRACT INPUT ${CMAKE_CURRENT_SOURCE_DIR}/recordings.tar.xz DESTINATION ${recordings})
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS recordings.tar.xz)
 
-add_executable(trace_tests command_test.cpp diagnosis_test.cpp examples_test.cpp output_test.cpp
-  place_test.cpp recorder_test.cpp)
+add_executable(trace_tests command_test.cpp diagnosis_test.cpp elf_test.cpp examples_test.cpp
+  output_test.cpp place_test.cpp recorder_test.cpp)
 set_source_files_properties(recorder_test.cpp PROPERTIES COMPILE_OPTIONS -g)
 set_target_properties(trace_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(trace_tests PRIVATE stallmap_trace stallmap_record_writer GTest::gtest_main)
 target_compile_definitions(trace_tests PRIVATE
   SOURCE_FOLDER="${PROJECT_SOURCE_DIR}" BUILD_FOLDER="${PROJECT_BINARY_DIR}"
-  RECORDINGS_FOLDER="${recordings}" ORIGIN_PROBE="$<TARGET_FILE:origin_probe>")
+  RECORDINGS_FOLDER="${recordings}" ORIGIN_PROBE="$<TARGET_FILE:origin_probe>"
+  SANITIZER_RUNTIME="${STALLMAP_SANITIZER_RUNTIME}")
 gtest_discover_tests(trace_tests DISCOVERY_MODE PRE_TEST TEST_FILTER -Gpu/* PROPERTIES LABELS cpu)
 gtest_discover_tests(trace_tests DISCOVERY_MODE PRE_TEST TEST_FILTER Gpu/*
   PROPERTIES LABELS gpu RUN_SERIAL ON)

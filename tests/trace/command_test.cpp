@@ -88,7 +88,7 @@ class Model:
         ctypes.CDLL(sys.argv[1]).record_call(os.environb[b"STALLMAP_TRACE_FOLDER"])
 Model()
 )";
-  const Run result = run("stallmap trace -- python3 é.py " + shell_word(ORIGIN_PROBE));
+  const Run result = run("stallmap trace -- " + python() + " é.py " + shell_word(ORIGIN_PROBE));
   EXPECT_TRUE(mentions(result.err, "where    Model.__init__ at "));
   EXPECT_TRUE(mentions(result.err, "é.py:4"));
   EXPECT_TRUE(mentions(result.err, "é.py:5"));
@@ -137,6 +137,31 @@ TEST_F(Replay, RefusesALaterFormat) {
   const Run result = run(R"(echo '{"format": 2}' >trace.json; stallmap trace --replay .)");
   EXPECT_EQ(result.status, 2);
   EXPECT_TRUE(mentions(result.err, "has format 2"));
+}
+
+TEST_F(Replay, RefusesADamagedManifestInPlainWords) {
+  const std::string start = R"({"format":1,"command":[],"light":false,"callers":"","notes":[],)";
+  const std::string deep = std::string(200'000, '[') + std::string(200'000, ']');
+  for (const std::string& text :
+       {start + R"("ending":{"exit_status":0,"signal":1e300},"symbols":{}})",
+        start + R"("ending":{"exit_status":256,"signal":0},"symbols":{}})",
+        start + R"("ending":null,"symbols":{"a":[[-1,"f","a.cu",1]]}})",
+        start + R"("ending":null,"symbols":{"a":[[1,"f","a.cu",0.5]]}})",
+        R"({"format":)" + deep + "}", std::string("\"\xc2\x9b\x7f")}) {
+    std::ofstream(folder.path() / kManifestFile) << text;
+    const Run result = run("stallmap trace --replay .");
+    EXPECT_EQ(result.status, 2);
+    EXPECT_TRUE(mentions(result.err, "trace.json is damaged"));
+    EXPECT_EQ(result.err.find_first_of("\x9b\x7f"), std::string::npos);
+  }
+}
+
+TEST_F(Replay, RefusesAManifestThatIsNoFile) {
+  for (const std::string make : {"mkdir", "mkfifo"}) {
+    const Run result =
+        run("rm -rf trace.json; " + make + " trace.json; timeout 20 stallmap trace --replay .");
+    EXPECT_TRUE(mentions(result.err, "trace.json is not a file"));
+  }
 }
 
 TEST_F(Replay, ReadsATruncatedFileUpToTheCut) {

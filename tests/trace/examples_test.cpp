@@ -78,8 +78,8 @@ class Examples : public Shell, public testing::WithParamInterface<bool> {
       GTEST_SKIP() << "No " << package;
     }
     const std::string source = "examples/" + name + ".py";
-    expect_planted(findings_of(name, "-- python3 " + shell_word(SOURCE_FOLDER "/" + source)),
-                   source);
+    expect_planted(
+        findings_of(name, "-- " + python() + " " + shell_word(SOURCE_FOLDER "/" + source)), source);
   }
 
   Run last;

@@ -1,5 +1,4 @@
 // The recorder's writing side, read back as the analysis reads it.
-#include <dlfcn.h>
 #include <gtest/gtest.h>
 #include <nvtx3/nvToolsExt.h>
 #include <sys/resource.h>
@@ -12,7 +11,6 @@
 #include "trace/launch/injection.hpp"
 #include "trace/recorder/nvtx_ranges.hpp"
 #include "trace/recorder/origin.hpp"
-#include "trace/saved/elf_file.hpp"
 
 extern "C" int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t);
 
@@ -98,24 +96,9 @@ TEST_F(Recording, NamesTheLineThatCalled) {
   collect_addresses(process, addresses);
   const Symbols symbols = symbols_from_json(symbols_to_json(resolve_symbols(addresses).symbols));
   const Place place = locate(process, symbols, origin, "cuInit");
-  // Here the recorder is part of the program, so it may count as the site.
-  std::vector<Frame> frames = place.callers;
-  frames.push_back(place.site);
-  const auto own = std::ranges::find_if(
-      frames, [](const Frame& frame) { return frame.file.ends_with("recorder_test.cpp"); });
-  ASSERT_NE(own, frames.end());
-  EXPECT_EQ(own->line, static_cast<std::uint64_t>(line));
-}
-
-TEST(Elf, NamesAnAddressOnlyInsideASymbol) {
-  Dl_info library{};
-  void* function = dlsym(RTLD_NEXT, "qsort");
-  ASSERT_NE(dladdr(function, &library), 0);
-  const auto inside = static_cast<std::uint64_t>(static_cast<char*>(function) -
-                                                 static_cast<char*>(library.dli_fbase));
-  const ElfFacts facts = read_elf(library.dli_fname, {inside + 1, 1ULL << 40U});
-  EXPECT_EQ(facts.functions, (decltype(facts.functions){{inside + 1, "qsort"}}));
-  EXPECT_TRUE(read_elf(__FILE__, {0}).functions.empty());
+  EXPECT_TRUE(place.site.file.ends_with("recorder_test.cpp")) << place.site.describe();
+  EXPECT_EQ(place.site.line, static_cast<std::uint64_t>(line));
+  EXPECT_EQ(place.through, "");
 }
 
 class Nvtx : public testing::Test {

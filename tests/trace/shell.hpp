@@ -39,6 +39,13 @@ class Shell : public testing::Test {
             content_of(folder.path() / ".out"), content_of(folder.path() / ".err")};
   }
 
+  /// Python must load a sanitizer's runtime before any library that was built with it.
+  static std::string python() {
+    const std::string preload = SANITIZER_RUNTIME;
+    if (preload.empty()) return "python3";
+    return "env LSAN_OPTIONS=detect_leaks=0 LD_PRELOAD=" + shell_word(preload) + " python3";
+  }
+
   static std::filesystem::path recording(const std::string& name) {
     return std::filesystem::path(RECORDINGS_FOLDER) / name;
   }

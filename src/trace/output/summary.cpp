@@ -5,6 +5,7 @@
 #include "trace/analysis/thresholds.hpp"
 #include "trace/output/advice.hpp"
 #include "trace/output/wording.hpp"
+#include "trace/saved/printable.hpp"
 
 namespace stallmap::trace {
 namespace {

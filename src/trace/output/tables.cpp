@@ -9,6 +9,7 @@
 #include "trace/output/advice.hpp"
 #include "trace/output/wording.hpp"
 #include "trace/saved/manifest.hpp"
+#include "trace/saved/printable.hpp"
 
 namespace stallmap::trace {
 namespace {

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "core/json.hpp"
-
 namespace stallmap::trace {
 namespace {
 
@@ -42,17 +40,6 @@ std::string leaders(const Tally& tally) {
     parts.push_back(fmt::format("{} ({})", name, format_time(time)));
   }
   return join(parts, ", ");
-}
-
-std::string printable(const std::string& text) {
-  std::string valid = Json::parse(dump(text));
-  for (std::size_t index = 0; index < valid.size(); ++index) {
-    const auto byte = static_cast<unsigned char>(valid[index]);
-    if (byte < 0x20 || byte == 0x7f) valid[index] = ' ';
-    const bool is_c1_control = byte == 0xc2 && static_cast<unsigned char>(valid[index + 1]) < 0xa0;
-    if (is_c1_control) valid.replace(index, 2, " ");
-  }
-  return valid;
 }
 
 }  // namespace stallmap::trace

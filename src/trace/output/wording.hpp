@@ -16,7 +16,4 @@ std::string counted(std::uint64_t count, std::string_view noun);
 /// The few largest names, with their shares if there are several.
 std::string leaders(const Tally& tally);
 
-/// Valid UTF-8 on one line, with nothing that a terminal would obey.
-std::string printable(const std::string& text);
-
 }  // namespace stallmap::trace

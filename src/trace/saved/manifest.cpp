@@ -5,18 +5,38 @@
 #include <fstream>
 
 #include "core/file.hpp"
+#include "trace/saved/printable.hpp"
+#include "trace/saved/whole_number.hpp"
 
 namespace stallmap::trace {
+namespace {
+
+/// Copying or printing JSON recurses, so deep nesting would overflow the stack.
+bool refuse_deep_nesting(int depth, Json::parse_event_t, const Json&) {
+  constexpr int kDeepest = 32;
+  if (depth > kDeepest) throw std::range_error("it is nested too deeply");
+  return true;
+}
+
+}  // namespace
 
 Manifest read_manifest(const std::filesystem::path& folder) {
   const std::filesystem::path path = folder / kManifestFile;
+  const auto damaged = [&](const std::exception& error) {
+    return UsageError(fmt::format("{} is damaged: {}", path.string(), printable(error.what())));
+  };
+  std::error_code ignored;
+  if (const auto status = std::filesystem::status(path, ignored);
+      exists(status) && !is_regular_file(status)) {
+    throw UsageError(path.string() + " is not a file");
+  }
   std::ifstream input(path);
   if (!input) throw_errno(fmt::format("read {} as a saved trace", path.string()));
   try {
-    const Json json = Json::parse(input);
+    const Json json = Json::parse(input, refuse_deep_nesting);
     if (json.at("format") != kFormat) {
       throw UsageError(fmt::format("{} has format {}, and this stallmap reads format {}",
-                                   path.string(), dump(json["format"]), kFormat));
+                                   path.string(), printable(dump(json["format"])), kFormat));
     }
     Manifest manifest;
     json.at("command").get_to(manifest.command);
@@ -24,12 +44,15 @@ Manifest read_manifest(const std::filesystem::path& folder) {
     json.at("callers").get_to(manifest.callers);
     json.at("notes").get_to(manifest.notes);
     if (const Json& ending = json.at("ending"); !ending.is_null()) {
-      manifest.ending = {ending.at("exit_status").get<int>(), ending.at("signal").get<int>()};
+      manifest.ending = {whole_number<std::uint8_t>(ending.at("exit_status")),
+                         whole_number<std::uint8_t>(ending.at("signal"))};
     }
     manifest.symbols = symbols_from_json(json.at("symbols"));
     return manifest;
   } catch (const Json::exception& error) {
-    throw UsageError(fmt::format("{} is damaged: {}", path.string(), error.what()));
+    throw damaged(error);
+  } catch (const std::range_error& error) {
+    throw damaged(error);
   }
 }
 

@@ -10,6 +10,7 @@
 
 #include "core/text.hpp"
 #include "trace/saved/elf_file.hpp"
+#include "trace/saved/whole_number.hpp"
 
 namespace stallmap::trace {
 namespace {
@@ -100,9 +101,9 @@ Symbols symbols_from_json(const Json& json) {
   Symbols symbols;
   for (const auto& [binary, rows] : json.items()) {
     for (const Json& row : rows) {
-      symbols[binary][row.at(0).get<std::uint64_t>()].push_back({row.at(1).get<std::string>(),
-                                                                 row.at(2).get<std::string>(),
-                                                                 row.at(3).get<std::uint64_t>()});
+      symbols[binary][whole_number<std::uint64_t>(row.at(0))].push_back(
+          {row.at(1).get<std::string>(), row.at(2).get<std::string>(),
+           whole_number<std::uint64_t>(row.at(3))});
     }
   }
   return symbols;
