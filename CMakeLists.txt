@@ -34,6 +34,9 @@ include(cmake/Dependencies.cmake)
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-initializers>")
 # GCC 12 sees overlaps in std::string concatenation that are not there.
 add_compile_options("$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict>")
+# Clang 19 warns of a deprecated call inside libstdc++ 12's own stable_sort.
+add_compile_options("$<$<COMPILE_LANG_AND_ID:CXX,Clang>:-Wno-deprecated-declarations>")
+include(cmake/Sanitizers.cmake)
 
 add_subdirectory(src/core)
 add_subdirectory(src/harness)

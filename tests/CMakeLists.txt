@@ -39,3 +39,4 @@ stallmap_add_pytest(command tests/command/cpu cpu)
 stallmap_add_pytest(command-on-gpu tests/command/gpu gpu)
 
 add_subdirectory(trace)
+add_subdirectory(fuzz)

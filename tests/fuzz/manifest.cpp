@@ -1,0 +1,20 @@
+// The input is a saved trace's manifest.
+#include "trace/saved/manifest.hpp"
+
+#include "core/file.hpp"
+#include "fuzz.hpp"
+#include "replay.hpp"
+
+void stallmap::fuzz(std::string_view input) {
+  using namespace trace;
+  static const Replay replay;
+  const std::filesystem::path file = replay.folder() / kManifestFile;
+  save(file, input);
+  if (!replay.run()) return;
+  const auto rewritten = [&] {
+    write_manifest(replay.folder(), read_manifest(replay.folder()));
+    return read_text(file);
+  };
+  const std::string first = rewritten();
+  require(rewritten() == first, "a manifest reads back as written");
+}

@@ -1,0 +1,74 @@
+#include "replay.hpp"
+
+#include "core/csv.hpp"
+#include "core/file.hpp"
+#include "fuzz.hpp"
+#include "trace/output/summary.hpp"
+#include "trace/output/tables.hpp"
+#include "trace/output/timeline.hpp"
+#include "trace/output/trace_folder.hpp"
+
+namespace stallmap::trace {
+namespace {
+
+void check_times(const Findings& findings) {
+  for (const StallSite& site : findings.stalls) {
+    const double rounding = site.lost * 1e-9;
+    require(std::min({site.waiting, site.staging, site.transfer, site.rest() + rounding}) >= 0,
+            "the parts of a stall are within it");
+  }
+  for (const auto& [call, time] : findings.set_up.amounts) require(time >= 0, "set-up takes time");
+}
+
+void check_text(const std::string& text) {
+  require(std::ranges::none_of(text,
+                               [](unsigned char letter) { return letter < ' ' && letter != '\n'; }),
+          "no control character reaches a terminal");
+}
+
+void check_table(const std::string& text, std::size_t rows) {
+  check_text(text);
+  Strings lines = split(text, '\n');
+  lines.pop_back();
+  require(lines.size() == 1 + rows, "a table has a line for each row");
+  const std::size_t columns = parse_csv_line(lines[0]).size();
+  for (const std::string& line : lines) {
+    require(parse_csv_line(line).size() == columns, "a row has every column");
+  }
+}
+
+void check_files(const std::filesystem::path& folder, const Findings& findings) {
+  for (const char* file : {kFindingsFile, kTimelineFile}) {
+    require(Json::accept(read_text(folder / file)), "the JSON is valid");
+  }
+  const std::array rows{findings.stalls.size(), findings.transfers.size(), findings.launches.size(),
+                        findings.managed.size()};
+  for (std::size_t table = 0; table < rows.size(); ++table) {
+    check_table(read_text((folder / kTableNames.at(table)).string() + ".csv"), rows.at(table));
+  }
+}
+
+}  // namespace
+
+Replay::Replay() { std::filesystem::copy(SAVED_TRACE, folder()); }
+
+bool Replay::run(bool with_out) const {
+  Outcome outcome;
+  try {
+    const Manifest manifest = read_manifest(folder());
+    const std::string callers = manifest.callers.empty() ? "busy" : manifest.callers;
+    outcome = analyse_folder(folder(), manifest, callers,
+                             with_out ? std::optional(folder()) : std::nullopt);
+  } catch (const UsageError& refusal) {
+    require(contains_any(refusal.what(), {folder().native()}), "a refusal names the file");
+    check_text(refusal.what());
+    return false;
+  }
+  require(outcome.write_error.empty(), "the files are written");
+  check_times(outcome.findings);
+  check_text(summarize(outcome.findings, SIZE_MAX));
+  if (with_out) check_files(folder(), outcome.findings);
+  return true;
+}
+
+}  // namespace stallmap::trace
