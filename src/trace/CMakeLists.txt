@@ -4,20 +4,6 @@ set(recorder_folder lib/stallmap)
 add_library(stallmap_trace_format STATIC format/names.cpp)
 target_include_directories(stallmap_trace_format PUBLIC ${PROJECT_SOURCE_DIR}/src)
 
-# Only libstdc++'s static archive offers a demangler that can be stopped part way.
-execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libstdc++.a
-                OUTPUT_VARIABLE archive OUTPUT_STRIP_TRAILING_WHITESPACE)
-set(demangler ${CMAKE_CURRENT_BINARY_DIR}/cp-demangle.o)
-if(NOT EXISTS ${demangler})
-  execute_process(COMMAND ${CMAKE_AR} x ${archive} cp-demangle.o
-                  WORKING_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR} ERROR_QUIET)
-endif()
-if(EXISTS ${demangler})
-  target_sources(stallmap_trace_format PRIVATE ${demangler})
-  set_source_files_properties(format/names.cpp PROPERTIES
-    COMPILE_DEFINITIONS STALLMAP_HAS_STOPPABLE_DEMANGLER)
-endif()
-
 # Knows nothing of CUDA or CUPTI.
 add_library(stallmap_trace STATIC
   analysis/analysis.cpp analysis/copies.cpp

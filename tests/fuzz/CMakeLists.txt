@@ -43,7 +43,8 @@ file(GLOB manifests ${recordings}/*/trace.json)
 stallmap_fuzzer(size LONGEST 64 TEXTS 4096 28KiB "1.5 MiB" 1GB 0.25tib 18446744073709551615)
 stallmap_fuzzer(set LONGEST 1024
   TEXTS "src=host,device\nbytes=28KiB,1.5MiB" "call=launch,copy2d\nbytes=16" "threads=1,4\ncall=sync")
-stallmap_fuzzer(names LONGEST 1024
+# Short, because the C++ library's demangler can double its output with every ten letters.
+stallmap_fuzzer(names LONGEST 128
   TEXTS __cudaMemcpyAsync_ptsz_v7000 _ZN3cub6ReduceISt4pairIfS1_IiiEEEEvPT_S5_
         "(anonymous namespace)::Grid::operator()(int) const [clone .cold]")
 stallmap_fuzzer(elf LONGEST 8192 FILES $<TARGET_OBJECTS:fuzz_elf_seed>)

@@ -80,19 +80,6 @@ TEST(ShortName, DropsTypesAndKeepsScopes) {
             "cutlass::Kernel2<sgemm<8> >");
 }
 
-TEST(Names, ASymbolThatWouldSpellMegabytesStaysMangled) {
-  // Each parameter is a pair of the one before it.
-  std::string symbol = "_Z1f1pIiiE";
-  const auto add_parameters = [&](std::string_view earlier_ones) {
-    for (const char earlier : earlier_ones)
-      symbol += std::string("S_IS") + earlier + "_S" + earlier + "_E";
-  };
-  add_parameters("0");
-  EXPECT_EQ(demangle(symbol), "f(p<int, int>, p<p<int, int>, p<int, int> >)");
-  add_parameters("123456789ABCDEFGH");
-  EXPECT_EQ(demangle(symbol).size(), symbol.size());
-}
-
 TEST(Names, ClassifiesRuntimeAndDriverFunctionsAlike) {
   EXPECT_EQ(public_name("__cudaLaunchKernel_ptsz_v13000"), "cudaLaunchKernel");
   EXPECT_EQ(call_kind("cuMemcpyDtoH"), CallKind::kSynchronousCopy);

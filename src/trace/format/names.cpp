@@ -2,13 +2,8 @@
 
 #include <cxxabi.h>
 
-#include <csetjmp>
 #include <cstdlib>
 #include <memory>
-
-extern "C" int __gcclibcxx_demangle_callback(const char* symbol,
-                                             void (*write)(const char*, std::size_t, void*),
-                                             void* data);
 
 namespace stallmap::trace {
 namespace {
@@ -21,25 +16,6 @@ bool is_trivial(std::string_view verb) {
   }
   return contains_any(verb, {"Get", "Query", "Peek", "CallConfiguration", "Current", "IsCapturing",
                              "CaptureMode", "ElapsedTime", "CanAccess", "TotalMem"});
-}
-
-/// A symbol refers back to its own parts, so 300 letters of nested templates can spell gigabytes.
-bool is_too_long_to_spell([[maybe_unused]] const std::string& symbol) {
-#ifdef STALLMAP_HAS_STOPPABLE_DEMANGLER
-  struct Budget {
-    std::jmp_buf spent;
-    std::size_t letters = 256 << 10;
-  } budget;
-  // The demangler is C and keeps all its state on the stack, so leaving it by a jump is safe.
-  if (setjmp(budget.spent) != 0) return true;
-  const auto spend = [](const char*, std::size_t letters, void* data) {
-    auto* left = static_cast<Budget*>(data);
-    if (letters > left->letters) std::longjmp(left->spent, 1);
-    left->letters -= letters;
-  };
-  __gcclibcxx_demangle_callback(symbol.c_str(), spend, &budget);
-#endif
-  return false;
 }
 
 }  // namespace
@@ -81,7 +57,7 @@ CallKind call_kind(std::string_view name) {
 
 std::string demangle(const std::string& symbol) {
   // Without this, a C function named `f` would be read as the type float.
-  if (!symbol.starts_with("_Z") || is_too_long_to_spell(symbol)) return symbol;
+  if (!symbol.starts_with("_Z")) return symbol;
   const std::unique_ptr<char, decltype(&std::free)> text(
       abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr), &std::free);
   return text ? text.get() : symbol;

@@ -49,7 +49,7 @@ constexpr bool is_copy(CallKind kind) {
   return kind == CallKind::kSynchronousCopy || kind == CallKind::kAsynchronousCopy;
 }
 
-/// The C++ spelling of a symbol, or the symbol itself if it is not mangled or far too long.
+/// The C++ spelling of a symbol, or the symbol itself if it is not mangled.
 std::string demangle(const std::string& symbol);
 
 /// Whether `--callers wanted` means this kernel.
