@@ -86,16 +86,17 @@ double time_side_by_side(const Traffic& traffic, const std::array<DeviceTimer, 2
 void measure(Rig& rig, const Case& point, Measurement& results) {
   const Traffic traffic = traffic_of(rig, point);
   const std::array<DeviceTimer, 2> events;
-  const bool side_by_side = traffic.streams.size() == 2;
   const std::array ends = {point[axis::src], point[axis::dst]};
+  const bool pageable = contains(ends, Memory::pageable);
+  const bool side_by_side = traffic.streams.size() == 2;
+  const bool large = point[axis::bytes] >= 32 * MiB;
   // Beside such a copy, a cold start and two events cost nothing. Others need passes of their own.
-  const bool long_copy = point[axis::bytes] >= 32 * MiB && std::ranges::any_of(ends, is_host);
+  const bool long_copy = large && std::ranges::any_of(ends, is_host);
   const bool in_one_pass = long_copy && !side_by_side;
 
-  // A pageable copy is all call, and steady. The few microseconds of any other need more samples.
-  const bool pageable = contains(ends, Memory::pageable);
+  // A long pageable copy is all call, and steady. A shorter one takes some rounds to be cached.
   auto [total, call, on_device] = results.sample(
-      {.time = Micros(700), .fewest = pageable ? 2U : 5U, .warm_up = !long_copy},
+      {.time = Micros(700), .fewest = pageable && long_copy ? 2U : 5U, .warm_up = !long_copy},
       [&] { return time_copies(traffic, in_one_pass ? events.data() : nullptr); },
       [&] {
         if (!long_copy) traffic.each(&Operation::spoil);
@@ -103,10 +104,12 @@ void measure(Rig& rig, const Case& point, Measurement& results) {
   // Rates add up only if the two copies really run together.
   const bool timeable = !side_by_side || (!pageable && point[axis::bytes] >= 16 * MiB);
   if (!in_one_pass && timeable) {
-    const std::size_t samples = total.median() < 500 ? 5 : 1;
+    const std::size_t samples = pageable && total.median() > 500 ? 1 : 3;
     on_device = results.sample({.time = Micros(150), .fewest = samples, .warm_up = false}, [&] {
-      return side_by_side ? time_side_by_side(traffic, events)
-                          : time_copies(traffic, events.data())[2];
+      if (side_by_side) return time_side_by_side(traffic, events);
+      // Behind another copy, the first event does not start the clock before the call is made.
+      if (large) traffic.each(&Operation::issue);
+      return time_copies(traffic, events.data())[2];
     });
   }
   traffic.each(&Operation::verify);
