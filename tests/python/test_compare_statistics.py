@@ -9,7 +9,7 @@ from scipy import stats
 import made_up_machine as machine
 from stallmap.compare.drift import allowance, drift_classes
 from stallmap.compare.judgement import Rules, judge
-from stallmap.compare.samples import Samples, median, trimmed_mean
+from stallmap.compare.samples import BOTH_ENDS, Samples, median, trimmed_mean
 from stallmap.compare.sharing import share_variance
 
 QUARTER = math.log(1.25)
@@ -20,18 +20,31 @@ def judged(seed, change=0.0, rules=None, **how):
     return judge(machine.timings(seed, change, **how), rules or Rules())
 
 
-def test_trimmed_comparison_agrees_with_scipy():
-    old, new = np.random.default_rng(0).normal(size=(2, 50, 1, 10))
-    expected = stats.ttest_ind(new[:, 0], old[:, 0], axis=1, equal_var=False, trim=0.1)
-    found = Samples(old, new, paired=False).estimate().p_beyond(0)
-    assert found == pytest.approx(expected.pvalue, rel=1e-3)
+def test_trimming_agrees_with_scipy():
+    old, new = np.random.default_rng(0).normal(size=(2, 50, 10))
+    assert trimmed_mean(old).shift == pytest.approx(np.sort(old)[:, :6].mean(1))
+    before, after = (trimmed_mean(side, BOTH_ENDS) for side in (old, new))
+    statistic = (after.shift - before.shift) / np.sqrt(before.variance + after.variance)
+    expected = stats.ttest_ind(new, old, axis=1, equal_var=False, trim=0.1).statistic
+    assert statistic == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("slowed_share", [0, 0.25])
+def test_p_values_hold_and_slowed_processes_cost_little(slowed_share):
+    chance, shape = np.random.default_rng(3), (2, 20_000, 1, 10)
+    spells = (chance.random(shape) < slowed_share) * 0.4
+    estimate = Samples(*chance.normal(0, 0.02, shape) + spells, paired=False).estimate()
+    assert 0.03 < np.mean(estimate.p_beyond(0) < 0.05) < 0.055
+    assert np.mean(estimate.p_beyond(0) < 0.001) < 0.002
+    assert np.median(estimate.error) < 0.02
 
 
 def test_missing_processes_are_left_out():
     values = np.array([[1, np.nan, 2, 6], [np.nan, 1, np.nan, 3], [np.nan] * 4])
-    estimate = trimmed_mean(values)
+    estimate = trimmed_mean(values, BOTH_ENDS)
     assert estimate.shift == pytest.approx([3, 2, np.nan], nan_ok=True)
     assert estimate.variance == pytest.approx([7 / 3, np.nan, np.nan], nan_ok=True)
+    assert trimmed_mean(values).shift == pytest.approx([1.5, 1, np.nan], nan_ok=True)
     assert median(values, 1) == pytest.approx([2, 2, np.nan], nan_ok=True)
 
 

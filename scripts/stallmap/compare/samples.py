@@ -14,13 +14,16 @@ Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 Rows = NDArray[np.intp]
 
-# One of ten processes goes from each end. Trimming more would let a case with two modes look
-# steady in each of them, on opposite sides.
-TRIMMED_SHARE = 0.1
+# The shares left out at the low end and the high. A busy host slows whole processes and speeds
+# none up, so a side's slowest go. In a difference of two sides the noise has either sign.
+SLOWEST = (0.0, 0.4)
+BOTH_ENDS = (0.1, 0.1)
 FEWEST_PROCESSES = 3
 # Timers tick, so ten equal values do not mean that there is no uncertainty.
 SMALLEST_ERROR = 0.001
 FAR_TAIL = 1e-4
+# Always taking the sharper of two estimates would reward whichever was lucky.
+CLEARLY_SHARPER = 0.75
 
 
 @dataclass(frozen=True)
@@ -78,17 +81,17 @@ def mean(values: Floats, axis: int) -> Floats:
         return np.asarray(np.nansum(values, axis) / np.isfinite(values).sum(axis))
 
 
-def trimmed_mean(values: Floats) -> Estimate:
+def trimmed_mean(values: Floats, shares: tuple[float, float] = SLOWEST) -> Estimate:
     """Yuen's estimate over the last axis. With too few values the variance is NaN."""
     ordered = np.sort(values, -1)
     count = np.isfinite(values).sum(-1, keepdims=True)
-    cut = np.round(count * TRIMMED_SHARE - 0.25).astype(int)
+    low, high = (np.round(count * share - 0.25).astype(int) for share in shares)
     rank = np.arange(values.shape[-1])
-    centre = mean(np.where((rank >= cut) & (rank < count - cut), ordered, np.nan), -1)
-    lowest, highest = (np.take_along_axis(ordered, at, -1) for at in (cut, count - cut - 1))
+    centre = mean(np.where((rank >= low) & (rank < count - high), ordered, np.nan), -1)
+    lowest, highest = (np.take_along_axis(ordered, at, -1) for at in (low, count - high - 1))
     winsorized = np.clip(ordered, lowest, highest)
     squares = np.nansum((winsorized - mean(winsorized, -1)[..., None]) ** 2, -1)
-    kept = np.where(count >= FEWEST_PROCESSES, count - 2 * cut, np.nan)[..., 0]
+    kept = np.where(count >= FEWEST_PROCESSES, count - low - high, np.nan)[..., 0]
     return Estimate(centre, squares / (kept * (kept - 1)), kept - 1)
 
 
@@ -113,13 +116,13 @@ class Samples:
 
     def estimate(self) -> Estimate:
         """Pairs cancel what the two shared but halve the degrees of freedom, so a paired
-        timing takes whichever estimate is sharper far out in the tail, where the tests are made.
+        timing uses them only if they are sharper far out in the tail, where the tests are made.
         """
         estimate = self._welch()
         if self.paired:
-            pairs = trimmed_mean(_by_process(self.new - self.old))
+            pairs = trimmed_mean(_by_process(self.new - self.old), BOTH_ENDS)
             pairs = replace(pairs, variance=pairs.variance + SMALLEST_ERROR**2)
-            sharper = pairs.reach(FAR_TAIL) < estimate.reach(FAR_TAIL)
+            sharper = pairs.reach(FAR_TAIL) < CLEARLY_SHARPER * estimate.reach(FAR_TAIL)
             estimate[sharper] = pairs[sharper]
         return estimate
 
