@@ -122,5 +122,6 @@ def _frame(figure: Figure, title: str, caption: str) -> None:
     for legend in figure.legends:
         legend.set_bbox_to_anchor((0, below / total, 1, height / total))
     left = 0.1 / width
-    figure.text(left, 1 - 0.1 / total, "\n".join(title_lines), va="top", size=11, weight="bold")
+    # Not bold: each further font that a PDF embeds adds a third to its cost.
+    figure.text(left, 1 - 0.1 / total, "\n".join(title_lines), va="top", size=11)
     figure.text(left, 0.08 / total, "\n".join(caption_lines), va="bottom", size=8, color=MUTED)

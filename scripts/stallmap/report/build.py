@@ -1,5 +1,6 @@
 """Building the whole report."""
 
+import gc
 import os
 import signal
 from collections.abc import Iterator, Sequence
@@ -63,15 +64,19 @@ def build_report(runs: Sequence[Path], out: Path) -> Path:
 @contextmanager
 def _workers() -> Iterator[Executor]:
     """Ctrl-C is left to the parent, and an error drops the work still queued."""
-    pool = ProcessPoolExecutor(
-        min(len(os.sched_getaffinity(0)), _MOST_WORKERS),
-        initializer=signal.signal,
-        initargs=(signal.SIGINT, signal.SIG_IGN),
-    )
+    workers = min(len(os.sched_getaffinity(0)), _MOST_WORKERS)
+    pool = ProcessPoolExecutor(workers, initializer=_start_worker)
     try:
         yield pool
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _start_worker() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # Rows and fonts are many small objects, and by default the collector walks them over and over.
+    gc.freeze()
+    gc.set_threshold(100_000, 2)
 
 
 def _pool_runs(
