@@ -30,14 +30,14 @@ std::string describe_count(const Column& column, const std::vector<Row>& rows) {
 
 std::string describe(const Column& column, const std::vector<Row>& rows) {
   if (column.kind == ColumnKind::count) return describe_count(column, rows);
-  if (&column == &kDisturbed) {
-    Strings causes;
+  if (column.kind == ColumnKind::note) {
+    Strings notes;
     for (const auto& row : rows) {
-      if (row.cells.contains(column.name)) add_unique(causes, row.cell(column.name));
+      if (row.cells.contains(column.name)) add_unique(notes, row.cell(column.name));
     }
-    return join(causes, ", ");
+    return join(notes, ", ");
   }
-  if (column.kind != ColumnKind::timing) return rows.front().cell(column.name);
+  if (column.kind == ColumnKind::verdict) return rows.front().cell(column.name);
   Series series;
   for (const auto& row : rows) {
     if (row.cells.contains(column.name)) series.add(std::stod(row.cell(column.name)));
