@@ -7,11 +7,12 @@ from stallmap.compare.coverage import column_results, coverage_findings, standin
 from stallmap.compare.exact import SpanPair, exact_findings, span_pairs
 from stallmap.compare.host import host_notices
 from stallmap.compare.judgement import Rules, judge
-from stallmap.compare.results import Finding, Outcome, Result, Section, counted
+from stallmap.compare.results import Finding, Outcome, Result, Section
 from stallmap.compare.setup import Difference, notices, setup_differences
 from stallmap.compare.sides import Sides
 from stallmap.compare.timing_findings import JudgedTimings
 from stallmap.compare.timings import collect_timings
+from stallmap.output.numbers import counted
 from stallmap.runs import InputError
 
 SETUP_TITLE = "Differences in set-up"

@@ -7,6 +7,7 @@ from enum import Enum
 from typing import TypeVar
 
 from stallmap.compare.cases import axes_of, family_of, reproducing_command, shared_axes
+from stallmap.output.numbers import counted
 
 Item = TypeVar("Item")
 MOST_VALUES_NAMED = 4
@@ -84,10 +85,6 @@ class Finding:
     @property
     def subject(self) -> str:
         return describe(self.cases)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def first_few(texts: Iterable[str], most: int) -> list[str]:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from stallmap.compare.results import counted
 from stallmap.compare.sides import Side, Sides, pair_of
+from stallmap.output.numbers import counted
 from stallmap.runs import is_disturbed
 
 SECTIONS = ("driver", "runtime", "settings", "gpu", "pcie", "cpu", "numa", "os")

@@ -41,3 +41,7 @@ def format_value(value: float, unit: str) -> str:
 
 def unit_label(unit: str) -> str:
     return {"us": "µs", "1/s": "per s", "ratio": ""}.get(unit, unit)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

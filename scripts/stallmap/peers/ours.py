@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from stallmap.peers.steps import Step, ask
-from stallmap.runs import InputError, Manifest, find_runs, load_run
+from stallmap.runs import DISTURBED, InputError, Manifest, find_runs, load_run
 
 FAMILY = "transfer"
 STREAM = "nonblocking"
@@ -70,7 +70,7 @@ def read(
         elif not row[column] > 0:
             figure = Figure(math.nan, f"no {column}")
         else:
-            figure = Figure(row[column], row.get("disturbed", ""))
+            figure = Figure(row[column], row.get(DISTURBED, ""))
         found.setdefault(copy, []).append(figure)
     absent = [Figure(math.nan, "not measured")]
     return run.manifest, {copy: found.get(copy, absent) for copy in copies}

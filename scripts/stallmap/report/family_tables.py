@@ -2,19 +2,19 @@
 
 from collections.abc import Iterable, Sequence
 
+from stallmap.output.numbers import counted
 from stallmap.output.tables import Cell, Table
 from stallmap.report.folding import Point, fold
 from stallmap.report.sources import Case, Results
 from stallmap.report.spelling import (
     axis_value,
-    counted,
     in_order,
     result_cell,
     spell_values,
     status_cell,
     value_order,
 )
-from stallmap.runs import DISTURBED, Column, Family
+from stallmap.runs import Column, Family
 
 Row = list[str | Cell]
 
@@ -50,18 +50,18 @@ def timings_table(name: str, results: Results) -> Table | None:
     family = results.family
     findings = finding_columns(family)
     columns = [column for column in _shown(family, "timing", "count") if column not in findings]
-    marks = [column for column in family.of_kind("note") if column.name == DISTURBED]
+    notes = family.of_kind("note")
     rows: list[Row] = []
     cases = results.ok.to_dict("records")
     for case in sorted(cases, key=lambda case: value_order(point_in(family, case))):
         cells = [result_cell(case, column) for column in columns]
         if any(map(str, cells)):
-            cells += [result_cell(case, column) for column in marks]
+            cells += [result_cell(case, column) for column in notes]
             rows.append(
                 [*axis_cells(family, ([value] for value in point_in(family, case))), *cells]
             )
     caption = f"{results.source.caption}. A timing is the median and, in brackets, {BAND_MEANING}."
-    header = [*family.axes, *(column.name for column in (*columns, *marks))]
+    header = [*family.axes, *(column.name for column in (*columns, *notes))]
     return table_of(name, f"{family.name}: every timing", header, rows, caption)
 
 

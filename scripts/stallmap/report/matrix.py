@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from stallmap.output.numbers import counted
 from stallmap.output.tables import Cell, Table
 from stallmap.report import waiting
 from stallmap.report.family_tables import (
@@ -15,7 +16,7 @@ from stallmap.report.family_tables import (
     table_of,
 )
 from stallmap.report.sources import Case, Setup
-from stallmap.report.spelling import counted, is_unbounded, result_cell, status_cell
+from stallmap.report.spelling import is_unbounded, result_cell, status_cell
 from stallmap.runs import Column, Family
 
 Pooled = dict[Setup, pd.DataFrame]  # One family's cases.

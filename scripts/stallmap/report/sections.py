@@ -10,6 +10,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from stallmap.output.figures import SavedFigure, save_figure
+from stallmap.output.numbers import counted
 from stallmap.output.tables import Table, save_table
 from stallmap.output.text import slug
 from stallmap.report import family_tables, waiting
@@ -18,7 +19,6 @@ from stallmap.report.drawing import draw_bars, draw_lines
 from stallmap.report.highlights import Highlight, highlights_of
 from stallmap.report.run_tables import machine_table
 from stallmap.report.sources import Results, Source
-from stallmap.report.spelling import counted
 from stallmap.report.waiting_picture import draw_waits
 from stallmap.runs import is_disturbed
 

@@ -104,7 +104,3 @@ def is_unbounded(case: Case, column: Column) -> bool:
 
 def status_cell(status: str) -> Cell:
     return Cell(status, "muted" if status == "unsupported" else "bad")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

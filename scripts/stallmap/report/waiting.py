@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from stallmap.output.numbers import format_bytes
+from stallmap.output.numbers import counted, format_bytes
 from stallmap.output.tables import Cell, Table
 from stallmap.report.folding import Outcome, Point, fold, fold_to_conditions
 from stallmap.report.sources import Case, Results
@@ -14,7 +14,6 @@ from stallmap.report.spelling import (
     MEMORY_KINDS,
     axis_value,
     call_name,
-    counted,
     in_order,
     status_cell,
 )

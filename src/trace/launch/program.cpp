@@ -58,10 +58,7 @@ class HeldSignals {
 /// Returns only if the program could not be started.
 void become(Strings command, const Variables& added) {
   for (const auto& [name, value] : added) setenv(name.c_str(), value.c_str(), 1);
-  std::vector<char*> arguments;
-  for (std::string& word : command) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
-  execvp(arguments[0], arguments.data());
+  execvp(command.front().c_str(), c_strings(command).data());
 }
 
 pid_t start(const Strings& command, const Variables& added, const HeldSignals& signals) {

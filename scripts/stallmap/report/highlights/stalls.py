@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 
+from stallmap.output.numbers import counted
 from stallmap.report.highlights.evidence import Evidence, NoEvidence, listed
 from stallmap.report.sources import Case
-from stallmap.report.spelling import call_name, counted
+from stallmap.report.spelling import call_name
 
 
 def pageable_threshold(threshold: Evidence) -> str:
