@@ -156,6 +156,13 @@ def test_pairs_rotate_and_both_ways_count_both_directions(machine, peers):
     assert shares == ["79%", "63%", "63%", "48%", "32%", "29%", ""]
 
 
+@pytest.mark.parametrize(("options", "loops"), [((), "16"), (("--loops", "1"), "1")])
+def test_nvbandwidth_loops_as_by_default_unless_told(machine, peers, options, loops):
+    peers("nvbandwidth", "--pairs", "1", *options)
+    command = json.loads((machine.out / "nvbandwidth/peer-001/step.json").read_text())["command"]
+    assert command[command.index("--loopCount") + 1] == loops
+
+
 @pytest.mark.parametrize(
     ("factor", "verdict", "status"), [(0.97, "below 0.98", 1), (1.04, "above 1.03", 0)]
 )

@@ -42,6 +42,7 @@ def _parser() -> argparse.ArgumentParser:
     for name, least, default, meaning in (
         ("--pairs", 1, 10, "pairs of stallmap and nvbandwidth"),
         ("--samples", 1, 1, "nvbandwidth's samples in each pair"),
+        ("--loops", 1, 16, "times that nvbandwidth moves the bytes in a sample"),
         ("--runs", 1, 2, "whole stallmap runs among Comm|Scope's four parts"),
         ("--node", 0, 0, "the NUMA node for Comm|Scope: give the one nearest the GPU"),
     ):
@@ -66,8 +67,9 @@ def _schedules(arguments: argparse.Namespace) -> dict[str, list[Step]]:
     schedules = {}
     if arguments.nvbandwidth:
         peer = find_program(arguments.nvbandwidth)
+        command = nvbandwidth.command(peer, arguments.samples, arguments.loops)
         schedules[nvbandwidth.FOLDER] = nvbandwidth.schedule(
-            out / nvbandwidth.FOLDER, stallmap, peer, arguments.pairs, arguments.samples
+            out / nvbandwidth.FOLDER, stallmap, command, arguments.pairs
         )
     if arguments.comm_scope:
         peer = find_program(arguments.comm_scope)

@@ -48,14 +48,18 @@ COPIES = [work.copy for work in WORKS]
 TESTS = list(dict.fromkeys(test for work in WORKS for test in work.tests))
 
 
-def schedule(folder: Path, stallmap: str, peer: str, pairs: int, samples: int) -> list[Step]:
+def command(peer: str, samples: int, loops: int) -> list[str]:
+    effort = ["--testSamples", str(samples), "--loopCount", str(loops)]
+    return [peer, "--json", "--bufferSize", str(MEBIBYTES), *effort, "--testcase", *TESTS]
+
+
+def schedule(folder: Path, stallmap: str, peer_command: list[str], pairs: int) -> list[Step]:
     our_command = ours.run_command(stallmap, COPIES, "--quick")
-    command = [peer, "--json", "--bufferSize", str(MEBIBYTES), "--testSamples", str(samples)]
     steps = []
     for number in range(1, pairs + 1):
         pair = [
             ours.step(folder / f"stallmap-{number:03}", our_command),
-            Step(folder / f"peer-{number:03}", [*command, "--testcase", *TESTS]),
+            Step(folder / f"peer-{number:03}", peer_command),
         ]
         steps += pair if number % 2 else pair[::-1]
     return steps
