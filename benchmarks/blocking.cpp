@@ -1,3 +1,5 @@
+#include "benchmarks/blocking.hpp"
+
 #include "calls/catalogue.hpp"
 #include "calls/waiting.hpp"
 #include "core/blocking_summary.hpp"
@@ -33,16 +35,12 @@ void measure(Rig& rig, const Case& point, Measurement& results) {
   rig.gate().require_asynchronous_launches();
   const Operation operation = make_operation(rig, point);
   const Micros ungated = warm_up(operation);
-  const auto waits = [&](cudaStream_t held) {
-    return waits_for_stream(rig, operation, ungated, held);
-  };
 
   cudaStream_t own = rig.stream(point[axis::stream]);
-  const bool for_own = waits(own);
-  results.set(waits_own, for_own);
-  results.set(waits_legacy, own == cudaStreamLegacy ? for_own : waits(cudaStreamLegacy));
-  results.set(waits_blocking, waits(rig.stream(StreamKind::blocking, 1)));
-  results.set(waits_nonblocking, waits(rig.stream(StreamKind::nonblocking, 1)));
+  const bool for_own = waits_for_stream(rig, operation, ungated, own);
+  for (const auto& [column, held] : held_streams(rig, own)) {
+    results.set(*column, held == own ? for_own : waits_for_stream(rig, operation, ungated, held));
+  }
 
   const Call& call = call_of(point);
   // A call that returned while its stream was held has left its work queued there.
@@ -74,6 +72,13 @@ std::vector<Grid> grids() {
 Grid quick() { return usual_calls().only(axis::bytes, {0, 256 * KiB, 16 * MiB}); }
 
 }  // namespace
+
+std::array<std::pair<const Verdict*, cudaStream_t>, 4> held_streams(Rig& rig, cudaStream_t own) {
+  return {{{&waits_own, own},
+           {&waits_legacy, cudaStreamLegacy},
+           {&waits_blocking, rig.stream(StreamKind::blocking, 1)},
+           {&waits_nonblocking, rig.stream(StreamKind::nonblocking, 1)}}};
+}
 
 Family blocking_family() {
   return {

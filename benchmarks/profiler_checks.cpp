@@ -2,6 +2,7 @@
 
 #include <thread>
 
+#include "benchmarks/blocking.hpp"
 #include "benchmarks/managed.hpp"
 #include "calls/waiting.hpp"
 #include "core/verdict.hpp"
@@ -56,12 +57,8 @@ void check_verdicts(const trace::SelfTrace& tracer, const Case& point, Measureme
   const Operation operation = make_operation(rig, point);
   const Micros patience = 5 * first_patience(warm_up(operation));
   std::map<std::string, Interval> spans;
-  for (const auto& [column, held] :
-       {std::pair{"waits_own", rig.stream(point[axis::stream])},
-        {"waits_legacy", cudaStreamLegacy},
-        {"waits_blocking", rig.stream(StreamKind::blocking, 1)},
-        {"waits_nonblocking", rig.stream(StreamKind::nonblocking, 1)}}) {
-    Interval& span = spans[column];
+  for (const auto& [column, held] : held_streams(rig, rig.stream(point[axis::stream]))) {
+    Interval& span = spans[column->name];
     while_held(rig, operation, held, [&](const Hold& hold) {
       if (!hold.blocks(patience, [&] { span = span_of(operation.issue); })) {
         std::this_thread::sleep_for(kMargin);
