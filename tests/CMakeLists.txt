@@ -10,8 +10,8 @@ function(stallmap_add_tests name)
 endfunction()
 
 stallmap_add_tests(core_tests
-  SOURCES core/placement_test.cpp core/search_test.cpp core/summary_test.cpp core/sweep_test.cpp
-          core/text_test.cpp core/threads_test.cpp core/verdict_test.cpp
+  SOURCES core/placement_test.cpp core/quiet_core_test.cpp core/search_test.cpp core/summary_test.cpp
+          core/sweep_test.cpp core/text_test.cpp core/threads_test.cpp core/verdict_test.cpp
   LIBRARIES stallmap_core
   PROPERTIES LABELS cpu)
 

@@ -16,6 +16,7 @@ struct Job {
   int process = 0;
   Strings cases;
   Placement placement;
+  bool timed = false;
 };
 
 /// A worker's answer for one case, with Google Benchmark's account of it.
@@ -27,7 +28,7 @@ struct Answer {
 };
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Placement, cpus, memory_node)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Job, family, process, cases, placement)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Job, family, process, cases, placement, timed)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Row, name, process, status, reason, cells)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Answer, row, samples, manual_seconds, cpu_seconds)
 

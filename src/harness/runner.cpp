@@ -62,7 +62,8 @@ void Runner::measure_batch(const Schema& schema, const Batch& batch, Run& run, P
     progress.add(run.store.rows(schema).back().status);
     if (json_) json_->add(schema, answer);
   };
-  Job job{schema.name, batch.process, batch.cases, find_placement(run.target.topology, batch.numa)};
+  Job job{schema.name, batch.process, batch.cases, find_placement(run.target.topology, batch.numa),
+          batch.timed};
   for (const auto& row : withdraw_failed(job, run.store.rows(schema))) keep({row});
   if (batch.timed) {
     HostSpeed& host = host_speed_by_node_[job.placement.memory_node];

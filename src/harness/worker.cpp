@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "core/host_facts.hpp"
+#include "core/quiet_core.hpp"
 #include "harness/messages.hpp"
 
 namespace stallmap {
@@ -63,9 +64,12 @@ void work(Channel& parent, const Families& families) {
   const auto job = decode_as<Job>(parent.receive(kInstructionLimit).value());
   move_to(job.placement);
   const Family& family = find_family(families, job.family);
+  const Ids& cpus = job.placement.cpus;
+  QuietCore core(cpus, time_arithmetic, [&](int cpu) { hop_to(cpu, cpus); });
   Row latest;
   for (const auto& name : job.cases) {
     const auto body = [&](benchmark::State& state) {
+      if (job.timed) core.seek();
       latest = measure_case(family, name, job.process, state);
     };
     benchmark::RegisterBenchmark(name.c_str(), body)->Iterations(1)->UseManualTime();
