@@ -1,6 +1,7 @@
 """The timing method, on a simulated machine whose true changes are known."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ from scipy import stats
 import made_up_machine as machine
 from stallmap.compare.drift import allowance, drift_classes
 from stallmap.compare.judgement import Rules, judge
-from stallmap.compare.samples import BOTH_ENDS, Samples, median, trimmed_mean
+from stallmap.compare.samples import BOTH_ENDS, SLOWEST, Samples, median, trimmed_mean
 from stallmap.compare.sharing import share_variance
 
 QUARTER = math.log(1.25)
@@ -22,7 +23,7 @@ def judged(seed, change=0.0, rules=None, **how):
 
 def test_trimming_agrees_with_scipy():
     old, new = np.random.default_rng(0).normal(size=(2, 50, 10))
-    assert trimmed_mean(old).shift == pytest.approx(np.sort(old)[:, :6].mean(1))
+    assert trimmed_mean(old, SLOWEST).shift == pytest.approx(np.sort(old)[:, :6].mean(1))
     before, after = (trimmed_mean(side, BOTH_ENDS) for side in (old, new))
     statistic = (after.shift - before.shift) / np.sqrt(before.variance + after.variance)
     expected = stats.ttest_ind(new, old, axis=1, equal_var=False, trim=0.1).statistic
@@ -31,12 +32,36 @@ def test_trimming_agrees_with_scipy():
 
 @pytest.mark.parametrize("slowed_share", [0, 0.25])
 def test_p_values_hold_and_slowed_processes_cost_little(slowed_share):
-    chance, shape = np.random.default_rng(3), (2, 20_000, 1, 10)
-    spells = (chance.random(shape) < slowed_share) * 0.4
-    estimate = Samples(*chance.normal(0, 0.02, shape) + spells, paired=False).estimate()
+    estimate = with_spells(3, 20_000, slowed_share).estimate()
     assert 0.03 < np.mean(estimate.p_beyond(0) < 0.05) < 0.055
     assert np.mean(estimate.p_beyond(0) < 0.001) < 0.002
     assert np.median(estimate.error) < 0.02
+
+
+def with_spells(seed, timings, slowed_share):
+    chance, shape = np.random.default_rng(seed), (2, timings, 1, 10)
+    spells = (chance.random(shape) < slowed_share) * 0.4
+    return Samples(*chance.normal(0, 0.02, shape) + spells, paired=False)
+
+
+@pytest.mark.parametrize(("slowed_share", "trim"), [(0, (0, 0.1)), (0.3, SLOWEST), (1, (0, 0.1))])
+def test_more_processes_are_left_out_where_only_some_were_slowed(slowed_share, trim):
+    samples = with_spells(0, 60, slowed_share)
+    assert samples.sharpest_trim() == trim
+    shifts = np.random.default_rng(1).normal(size=(60, 1, 1))
+    assert replace(samples, new=samples.new + shifts).sharpest_trim() == trim
+
+
+def test_a_few_timings_do_not_choose_their_own_trim():
+    assert with_spells(0, 7, 0).sharpest_trim() == SLOWEST
+
+
+@pytest.mark.parametrize("slowed_share", [0, 0.1, 0.3])
+def test_choosing_the_trim_keeps_p_values_honest_in_the_smallest_block(slowed_share):
+    blocks = (with_spells(seed, 8, slowed_share) for seed in range(800))
+    p = np.array([replace(b, trim=b.sharpest_trim()).estimate().p_beyond(0) for b in blocks])
+    assert np.mean(p < 0.05) < 0.06
+    assert np.mean(p < 0.001) < 0.002
 
 
 def test_missing_processes_are_left_out():
@@ -44,7 +69,7 @@ def test_missing_processes_are_left_out():
     estimate = trimmed_mean(values, BOTH_ENDS)
     assert estimate.shift == pytest.approx([3, 2, np.nan], nan_ok=True)
     assert estimate.variance == pytest.approx([7 / 3, np.nan, np.nan], nan_ok=True)
-    assert trimmed_mean(values).shift == pytest.approx([1.5, 1, np.nan], nan_ok=True)
+    assert trimmed_mean(values, SLOWEST).shift == pytest.approx([1.5, 1, np.nan], nan_ok=True)
     assert median(values, 1) == pytest.approx([2, 2, np.nan], nan_ok=True)
 
 

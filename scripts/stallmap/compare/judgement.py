@@ -143,7 +143,7 @@ def _gather(timings: Timings, rules: Rules) -> _Evidence:
         return np.maximum(tolerance, drift.allowance(samples, assumed, timings.drift_is_measured))
 
     for rows in [] if timings.quick else _classes(timings):
-        samples, cases = timings.samples[rows], [timings.cases[row] for row in rows]
+        samples, cases = timings.samples_of(rows), [timings.cases[row] for row in rows]
         own[rows] = share_variance(samples.estimate(), cases)
         own_margin[rows] = margin(samples)
         if len(rows) >= FEWEST_PEERS:
@@ -163,7 +163,7 @@ def _with_drift(samples: Samples, cases: list[str]) -> Estimate:
 def _classes(timings: Timings) -> list[Rows]:
     classes = []
     for block in timings.blocks:
-        estimate = timings.samples[block].estimate()
+        estimate = timings.samples_of(block).estimate()
         testable = np.isfinite(estimate.variance)
         if testable.any():
             rows = block[testable]

@@ -107,7 +107,7 @@ def _findings_figure(comparison: Comparison) -> Figure:
 def _draw_block(axes: Axes, comparison: Comparison, block: Rows) -> None:
     timings = comparison.timed.timings
     column = timings.columns[block[0]]
-    old = np.exp(cost_sign(column) * timings.samples[block].levels()[0])
+    old = np.exp(cost_sign(column) * timings.samples_of(block).levels()[0])
     results = [comparison.timed.results[row] for row in block]
     for outcome, look in LOOKS.items():
         if at := [i for i, one in enumerate(results) if one.outcome is outcome and one.ratio]:

@@ -18,6 +18,9 @@ Rows = NDArray[np.intp]
 # none up, so a side's slowest go. In a difference of two sides the noise has either sign.
 SLOWEST = (0.0, 0.4)
 BOTH_ENDS = (0.1, 0.1)
+# Where the host slows no process, or every one, trimming loses evidence. One hiccup still goes.
+TRIMS = (SLOWEST, (0.0, 0.2), (0.0, 0.1))
+FEWEST_TO_CHOOSE_TRIM = 8
 FEWEST_PROCESSES = 3
 # Timers tick, so ten equal values do not mean that there is no uncertainty.
 SMALLEST_ERROR = 0.001
@@ -81,7 +84,7 @@ def mean(values: Floats, axis: int) -> Floats:
         return np.asarray(np.nansum(values, axis) / np.isfinite(values).sum(axis))
 
 
-def trimmed_mean(values: Floats, shares: tuple[float, float] = SLOWEST) -> Estimate:
+def trimmed_mean(values: Floats, shares: tuple[float, float]) -> Estimate:
     """Yuen's estimate over the last axis. With too few values the variance is NaN."""
     ordered = np.sort(values, -1)
     count = np.isfinite(values).sum(-1, keepdims=True)
@@ -106,13 +109,25 @@ class Samples:
     old: Floats
     new: Floats
     paired: bool
+    trim: tuple[float, float] = SLOWEST
 
     def __getitem__(self, rows: Rows | Flags) -> Self:
         return replace(self, old=self.old[rows], new=self.new[rows])
 
     def levels(self) -> tuple[Floats, Floats]:
         """The typical value on the old side and on the new."""
-        return trimmed_mean(_by_process(self.old)).shift, trimmed_mean(_by_process(self.new)).shift
+        old, new = self._sides()
+        return old.shift, new.shift
+
+    def sharpest_trim(self) -> tuple[float, float]:
+        """Chosen by the spread within each side, for many timings at once, so that neither a
+        shift nor one timing's luck has a say.
+        """
+        reaches = np.array([replace(self, trim=trim)._welch().reach(FAR_TAIL) for trim in TRIMS])
+        testable = reaches[:, np.isfinite(reaches).all(0)]
+        if testable.shape[1] < FEWEST_TO_CHOOSE_TRIM:
+            return SLOWEST
+        return TRIMS[np.log(testable).mean(1).argmin()]
 
     def estimate(self) -> Estimate:
         """Pairs cancel what the two shared but halve the degrees of freedom, so a paired
@@ -126,8 +141,11 @@ class Samples:
             estimate[sharper] = pairs[sharper]
         return estimate
 
+    def _sides(self) -> list[Estimate]:
+        return [trimmed_mean(_by_process(side), self.trim) for side in (self.old, self.new)]
+
     def _welch(self) -> Estimate:
-        old, new = (trimmed_mean(_by_process(side)) for side in (self.old, self.new))
+        old, new = self._sides()
         old_part, new_part = (side.variance + SMALLEST_ERROR**2 / 2 for side in (old, new))
         variance = old_part + new_part
         freedom = variance**2 / (old_part**2 / old.freedom + new_part**2 / new.freedom)
@@ -148,7 +166,7 @@ class Samples:
 
     def between_runs(self) -> RunSpread:
         """A run that lacks a timing says nothing of its drift."""
-        levels = [trimmed_mean(side).shift for side in (self.old, self.new)]
+        levels = [trimmed_mean(side, self.trim).shift for side in (self.old, self.new)]
         old_runs, new_runs = (np.isfinite(side).sum(1) for side in levels)
         squares = sum(np.nansum((side - mean(side, 1)[:, None]) ** 2, 1) for side in levels)
         freedom = old_runs + new_runs - 2

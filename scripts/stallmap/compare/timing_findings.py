@@ -37,7 +37,7 @@ class JudgedTimings:
         """In the order of the timings."""
         estimate = self.judgement.estimate
         ratios = np.exp([estimate.shift, *estimate.interval()]).T.tolist()
-        levels = np.transpose(self.timings.samples.levels())
+        levels = self.timings.levels()
         results = []
         for row, column in enumerate(self.timings.columns):
             old, new = (
@@ -104,7 +104,7 @@ class JudgedTimings:
     def _ratio(self, rows: list[int]) -> Ratio:
         if len(rows) == 1 and (ratio := self.results[rows[0]].ratio):
             return ratio
-        estimate = self.timings.samples[np.array(rows)].typical().estimate()
+        estimate = self.timings.samples_of(np.array(rows)).typical().estimate()
         return Ratio(*np.exp([estimate.shift, *estimate.interval()])[:, 0].tolist())
 
     def _finding(self, rows: list[int], what: str, details: list[str]) -> Finding:

@@ -1,6 +1,6 @@
 """Every judged timing that both sides measured, as samples."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -32,6 +32,22 @@ class Timings:
         rows = range(len(self.cases))
         blocks = grouped(rows, lambda row: (family_of(self.cases[row]), self.columns[row].name))
         return [np.array(block) for block in blocks]
+
+    @cached_property
+    def _trims(self) -> dict[int, tuple[float, float]]:
+        chosen = [(block, self.samples[block].sharpest_trim()) for block in self.blocks]
+        return {row: trim for block, trim in chosen for row in block.tolist()}
+
+    def samples_of(self, rows: Rows) -> Samples:
+        """Trimmed as suits their block; from several blocks, as the most trimmed one."""
+        return replace(self.samples[rows], trim=max(self._trims[row] for row in rows.tolist()))
+
+    def levels(self) -> Floats:
+        """For each timing, its typical value on the old side and on the new."""
+        levels = np.empty((len(self.cases), 2))
+        for block in self.blocks:
+            levels[block] = np.transpose(self.samples_of(block).levels())
+        return levels
 
     @cached_property
     def host_effects(self) -> Floats:
