@@ -22,9 +22,9 @@ class QuietCore {
 
   QuietCore(const Ids& cpus, std::function<double()> time_here, std::function<void(int)> hop);
 
-  /// Stays if this CPU is about as fast as any seen. Otherwise tries others, and ends on the first
-  /// that is, or on the best of them.
-  void seek();
+  /// Stays if this CPU, `here`, is about as fast as any seen. Otherwise tries others, and ends on
+  /// the first that is, or on the best of all.
+  void seek(int here);
 
  private:
   std::vector<int> cpus_;

@@ -1,6 +1,7 @@
 #include "harness/worker.hpp"
 
 #include <benchmark/benchmark.h>
+#include <sched.h>
 
 #include <cstdlib>
 
@@ -69,7 +70,7 @@ void work(Channel& parent, const Families& families) {
   Row latest;
   for (const auto& name : job.cases) {
     const auto body = [&](benchmark::State& state) {
-      if (job.timed) core.seek();
+      if (job.timed) core.seek(sched_getcpu());
       latest = measure_case(family, name, job.process, state);
     };
     benchmark::RegisterBenchmark(name.c_str(), body)->Iterations(1)->UseManualTime();

@@ -19,6 +19,8 @@ struct Host {
   std::size_t cpu = 0;
   std::size_t hops = 0;
 
+  [[nodiscard]] int here() const { return static_cast<int>(cpu); }
+
   QuietCore core() {
     Ids cpus;
     for (std::size_t id = 0; id < us_by_cpu.size(); ++id) cpus.insert(static_cast<int>(id));
@@ -37,7 +39,7 @@ TEST(QuietCore, FindsTheOneQuietCoreAndFollowsIt) {
   for (int round = 0; round < 100; ++round) {
     const std::size_t quiet = random() % host.us_by_cpu.size();
     host.us_by_cpu[quiet] = kQuiet;
-    core.seek();
+    core.seek(host.here());
     ASSERT_EQ(host.cpu, quiet);
     host.us_by_cpu[quiet] = kShared;
   }
@@ -46,26 +48,36 @@ TEST(QuietCore, FindsTheOneQuietCoreAndFollowsIt) {
 TEST(QuietCore, StaysWhileItsCoreIsAboutAsFastAsAny) {
   Host host{{kQuiet, kQuiet, kQuiet}};
   QuietCore core = host.core();
-  core.seek();
+  core.seek(host.here());
   host.hops = 0;
   host.us_by_cpu[host.cpu] = 1.1 * kQuiet;
-  core.seek();
+  core.seek(host.here());
   EXPECT_EQ(host.hops, 0U);
 }
 
 TEST(QuietCore, SettlesForTheBestWhenAllAreShared) {
   Host host{{kQuiet, kQuiet, kQuiet}};
   QuietCore core = host.core();
-  core.seek();
+  core.seek(host.here());
   host.us_by_cpu = {kShared + 1, kShared, kShared + 2};
-  core.seek();
+  core.seek(host.here());
   EXPECT_EQ(host.cpu, 1U);
+}
+
+TEST(QuietCore, ComesBackIfItFindsNothingBetter) {
+  Host host{std::vector(200, kShared)};
+  QuietCore core = host.core();
+  for (const double own : {kQuiet, 1.2 * kQuiet}) {
+    host.us_by_cpu[0] = own;
+    core.seek(host.here());
+    EXPECT_EQ(host.cpu, 0U);
+  }
 }
 
 TEST(QuietCore, HopsLittleOnALargeHostAndNeverWithOneCpu) {
   for (const auto& [cpus, hops] : {std::pair{200U, QuietCore::kMostHops + 1}, {1U, 0}}) {
     Host host{std::vector(cpus, kShared)};
-    host.core().seek();
+    host.core().seek(host.here());
     EXPECT_EQ(host.hops, hops);
   }
 }
