@@ -120,8 +120,8 @@ class Samples:
         return old.shift, new.shift
 
     def sharpest_trim(self) -> tuple[float, float]:
-        """Chosen by the spread within each side, for many timings at once, so that neither a
-        shift nor one timing's luck has a say.
+        """Chosen by the spread within each side, for many timings at once, so that a shift
+        has no say and one timing's luck has little.
         """
         reaches = np.array([replace(self, trim=trim)._welch().reach(FAR_TAIL) for trim in TRIMS])
         testable = reaches[:, np.isfinite(reaches).all(0)]

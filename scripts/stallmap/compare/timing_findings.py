@@ -118,7 +118,7 @@ class JudgedTimings:
     def _doubt(self, rows: list[int]) -> str:
         margin = math.expm1(np.median(self.judgement.margin[rows]))
         if self.timings.samples.paired:
-            return f"Not clearly beyond the tolerance of {margin:.0%}."
+            return f"Not clearly beyond the tolerance of {margin:.0%}, among so many timings."
         return f"Not clearly beyond the {margin:.0%} allowed for drift. {PAIRING_ADVICE}"
 
     def _group_finding(self, rows: list[int]) -> Finding:
