@@ -1,12 +1,12 @@
 #include "core/quiet_core.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <cstdint>
 #include <random>
 
 #include "core/clock.hpp"
+#include "core/statistics.hpp"
 
 namespace stallmap {
 namespace {
@@ -25,9 +25,7 @@ double time_arithmetic() {
   };
   const auto once = [&] { return time_us([&] { sums(1UL, 2UL, 3UL, 4UL, 5UL, 6UL, 7UL, 8UL); }); };
   // The median, so that neither an interrupt nor a sibling's pause decides.
-  std::array times = {once(), once(), once()};
-  std::ranges::sort(times);
-  return times[1];
+  return Series{{once(), once(), once()}}.median();
 }
 
 void hop_to(int cpu, const Ids& allowed) {
