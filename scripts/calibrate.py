@@ -71,8 +71,11 @@ def _reach(calibration: Calibration) -> Iterator[str]:
     drift = max(np.nanmax(np.abs(one.class_shift), initial=0) for one in judgements)
     yield f"Largest common shift: {math.expm1(drift):.1%}"
     detectable = np.expm1(np.concatenate([one.detectable for one in judgements]))
-    best, middle = np.nanquantile(detectable, (0.1, 0.5))
-    yield f"Detectable in ten timings: {middle:.0%} at the median, {best:.0%} in the best tenth"
+    best, middle = (
+        f"{size:.0%}" if math.isfinite(size) else "nothing"
+        for size in np.nanquantile(detectable, (0.1, 0.5), method="higher")
+    )
+    yield f"Detectable in ten timings: {middle} at the median, {best} in the best tenth"
     smallest = calibration.smallest_reliable_slowdown
     size = f"{smallest:.0%}" if smallest else f"above {max(SLOWDOWNS):.0%}"
     yield f"Smallest planted slowdown found in {RELIABLE:.0%} of groups: {size}"

@@ -277,7 +277,10 @@ def test_a_case_is_judged_by_its_undisturbed_processes(compared):
     [
         (1.0, 1.8, Outcome.REGRESSION),
         (1.4, 1.4, Outcome.UNCONFIRMED),
-        (1.4, 3.0, Outcome.REGRESSION),
+        (1.4, 8.0, Outcome.UNCONFIRMED),
+        (1.04, 1.8, Outcome.REGRESSION),
+        (1.4, 0.5, Outcome.IMPROVEMENT),
+        (0.7, 0.2, Outcome.UNCONFIRMED),
         (0.7, 1.8, Outcome.REGRESSION),
         (1.4, 1.0, Outcome.NOISY),
     ],
@@ -293,8 +296,24 @@ def test_a_slowdown_that_the_host_could_explain_is_no_regression(
     assert any("1.40x in transfer" in line for line in comparison.notices) == (host_slowdown == 1.4)
 
 
-def test_only_pageable_copies_are_allowed_the_hosts_shift_twice(compared):
-    old, new = transfer(), transfer(1, slowdown=1.4)
-    old.host_read_gbps, new.host_read_gbps = [12.0] * 10, [10.0] * 10
-    outcomes = {("pageable" in r.case, r.outcome) for r in compared([old], [new]).results}
-    assert outcomes == {(True, Outcome.UNCONFIRMED), (False, Outcome.REGRESSION)}
+@pytest.mark.parametrize(
+    ("beside_transfer", "beside_the_rest", "outcome"),
+    [
+        (1.12, 1.0, Outcome.REGRESSION),
+        (1.2, 1.0, Outcome.UNCONFIRMED),
+        (1.12, 1.12, Outcome.UNCONFIRMED),
+        (1.0, 1.4, Outcome.UNCONFIRMED),
+    ],
+)
+def test_the_host_is_judged_by_a_familys_readings_and_by_all(
+    compared, beside_transfer, beside_the_rest, outcome
+):
+    old, new = [transfer(), made_up.queue()], [transfer(1, slowdown=1.8), made_up.queue()]
+    slowdowns = (beside_transfer, beside_the_rest)
+    for before, after, slowdown, readings in zip(old, new, slowdowns, (10, 100), strict=True):
+        before.host_read_gbps = [10.0] * readings
+        after.host_read_gbps = [10 / slowdown] * readings
+    comparison = compared(old, new)
+    assert {r.outcome for r in comparison.results if r.case.startswith("transfer")} == {outcome}
+    blamed = any("The host itself" in line for f in comparison.findings for line in f.details)
+    assert blamed == (outcome is Outcome.UNCONFIRMED)

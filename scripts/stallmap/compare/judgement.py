@@ -84,9 +84,9 @@ def judge(timings: Timings, rules: Rules) -> Judgement:
     class_moved = _class_discoveries(seen, 0) & (np.abs(of_class.shift) > tolerance)
     common = follows & (class_confirmed | (class_moved & ~confirmed))
     confirmed |= follows & class_confirmed
-    host = timings.host_effects
-    host_margin = tolerance + np.maximum(direction * host, 0)
-    by_host = confirmed & (direction * host > 0) & (own.p_beyond(host_margin) > 0.05)
+    # The control shows that the host changed, not by how much a timing follows: a call that
+    # finds its caches emptied by a neighbour takes several times as long.
+    by_host = confirmed & (direction == timings.host_directions) & (direction != 0)
     confirmed &= ~by_host
     unconfirmed = ~confirmed & (
         by_host | common | (moved & _discoveries(own.p_beyond(0), direction))
@@ -97,12 +97,11 @@ def judge(timings: Timings, rules: Rules) -> Judgement:
     # Halved for the two directions, and again for the two tests.
     tail = FALSE_DISCOVERY_RATE / 4 * TYPICAL_GROUP / max(len(direction), TYPICAL_GROUP)
     detectable = np.fmin(seen.own_margin + own.reach(tail), tolerance + peers.reach(tail))
-    hidden_by_host = tolerance + np.abs(host) + own.reach(0.025)
-    detectable = np.where(host != 0, np.maximum(detectable, hidden_by_host), detectable)
+    detectable[timings.host_directions != 0] = np.inf
     large = tolerance + RESOLUTION
     return Judgement(
         estimate=own,
-        margin=np.maximum(seen.own_margin, host_margin),
+        margin=seen.own_margin,
         detectable=detectable,
         confirmed=confirmed,
         unconfirmed=unconfirmed,

@@ -44,6 +44,7 @@ class JudgedTimings:
                 format_value(v, column.unit) for v in np.exp(cost_sign(column) * levels[row])
             )
             tested = math.isfinite(estimate.shift[row])
+            detectable = math.exp(self.judgement.detectable[row])
             results.append(
                 Result(
                     self.timings.cases[row],
@@ -53,7 +54,7 @@ class JudgedTimings:
                     new,
                     self._note(row),
                     ratio=Ratio(*ratios[row]) if tested else None,
-                    detectable=math.exp(self.judgement.detectable[row]) if tested else None,
+                    detectable=detectable if math.isfinite(detectable) else None,
                 )
             )
         return results
@@ -97,7 +98,7 @@ class JudgedTimings:
             return words[int(shift < 0)]
         if self.timings.quick:
             return "quick run"
-        if self.timings.host_effects[row]:
+        if self.timings.host_directions[row]:
             return "the host changed"
         return "too few processes" if math.isnan(shift) else "too much spread"
 
@@ -116,6 +117,9 @@ class JudgedTimings:
         return Finding(Section.TIMINGS, outcome, summary, results, tuple(details), ratio)
 
     def _doubt(self, rows: list[int]) -> str:
+        directions = np.sign(self.judgement.estimate.shift[rows])
+        if (directions == self.timings.host_directions[rows]).all():
+            return f"The host itself changed that way. {PAIRING_ADVICE}"
         margin = math.expm1(np.median(self.judgement.margin[rows]))
         if self.timings.samples.paired:
             return f"Not clearly beyond the tolerance of {margin:.0%}, among so many timings."

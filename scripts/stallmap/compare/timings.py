@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from stallmap.compare.cases import family_of
-from stallmap.compare.host import host_effect, host_shift
+from stallmap.compare.host import host_shifts
 from stallmap.compare.results import grouped
 from stallmap.compare.samples import Floats, Rows, Samples
 from stallmap.compare.sides import Sides
@@ -50,9 +50,9 @@ class Timings:
         return levels
 
     @cached_property
-    def host_effects(self) -> Floats:
-        """How far the host's own shift could move each timing."""
-        return np.array([host_effect(self.host_shifts, case) for case in self.cases])
+    def host_directions(self) -> Floats:
+        """For each timing, 1 if the host itself got slower, -1 if faster, or else 0."""
+        return np.sign([self.host_shifts.get(family_of(case), 0) for case in self.cases])
 
 
 def cost_sign(column: Column) -> int:
@@ -86,9 +86,10 @@ def collect_timings(sides: Sides) -> Timings:
                 part.append(cost_sign(column) * logs)
     samples = Samples(np.concatenate(parts[0]), np.concatenate(parts[1]), sides.paired)
     quick = sides.old.quick or sides.new.quick
-    host_shifts = {family: host_shift(sides, family) for family in sides.families}
+    timed = set(map(family_of, cases))
+    host = {family: shift for family, shift in host_shifts(sides).items() if family in timed}
     return Timings(
-        cases, columns, samples, quick, sides.machines_differ, sides.drift_is_measured, host_shifts
+        cases, columns, samples, quick, sides.machines_differ, sides.drift_is_measured, host
     )
 
 
