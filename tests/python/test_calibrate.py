@@ -67,3 +67,13 @@ def test_false_alarms_are_counted_and_never_pass_for_detections(command):
 def test_unfit_runs_are_refused(command, count, quick, cause):
     status, text = command(*[made_up.transfer()] * count, quick=quick)
     assert (status, cause in text) == (2, True)
+
+
+def test_nothing_is_judged_across_a_change_of_the_host(command):
+    quiet, loaded = made_up.transfer(0), made_up.transfer(1, slowdown=3)
+    quiet.host_read_gbps, loaded.host_read_gbps = [10.0] * 10, [6.0] * 10
+    _, text = command(quiet, loaded)
+    assert "Pairs with a false regression: 0 of 1" in text
+    assert "sides swapped: 0 of 1" in text
+    assert "Timed cases judged: 0.0%" in text
+    assert "Detectable in ten timings: nothing at the median" in text

@@ -10,7 +10,7 @@ from stallmap.compare.cases import family_of
 from stallmap.compare.comparison import Comparison, compare
 from stallmap.compare.judgement import Rules, judge
 from stallmap.compare.planting import Group, natural_groups, plant
-from stallmap.compare.results import Outcome, grouped
+from stallmap.compare.results import grouped
 from stallmap.compare.sides import Side, Sides
 from stallmap.runs import InputError, Run
 
@@ -44,10 +44,11 @@ def share_found(trials: list[Trial], slowdown: float) -> float:
 
 
 def share_judged(comparison: Comparison, family: str | None = None) -> float:
-    """A timed case counts if none of its timings is too noisy."""
-    results = [r for r in comparison.timed.results if family in (None, family_of(r.case))]
-    noisy = {result.case for result in results if result.outcome is Outcome.NOISY}
-    return 1 - len(noisy) / len({result.case for result in results}) if results else 0
+    """A timed case counts if a large slowdown would show in each of its timings."""
+    timed = comparison.timed
+    cases = {case for case in timed.timings.cases if family in (None, family_of(case))}
+    blind = set(itertools.compress(timed.timings.cases, ~timed.judgement.judged))
+    return len(cases - blind) / len(cases) if cases else 0
 
 
 def calibrate(runs: list[Run], rules: Rules, groups_per_family: int, seed: int) -> Calibration:
