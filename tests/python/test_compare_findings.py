@@ -294,6 +294,8 @@ def test_a_slowdown_that_the_host_could_explain_is_no_regression(
     comparison = compared([old], [new])
     assert comparison.tally == {outcome: 16}
     assert any("1.40x in transfer" in line for line in comparison.notices) == (host_slowdown == 1.4)
+    in_doubt = "the host changed, which leaves 16 cases in doubt" in comparison.headline
+    assert in_doubt == (outcome in (Outcome.UNCONFIRMED, Outcome.NOISY))
 
 
 @pytest.mark.parametrize(
@@ -317,3 +319,12 @@ def test_the_host_is_judged_by_a_familys_readings_and_by_all(
     assert {r.outcome for r in comparison.results if r.case.startswith("transfer")} == {outcome}
     blamed = any("The host itself" in line for f in comparison.findings for line in f.details)
     assert blamed == (outcome is Outcome.UNCONFIRMED)
+
+
+def test_the_hosts_notice_gives_a_family_no_reading_but_its_own(compared):
+    old, new = [transfer(), made_up.queue()], [transfer(1), made_up.queue()]
+    old[0].host_read_gbps = new[0].host_read_gbps = [10.0] * 10
+    old[1].host_read_gbps, new[1].host_read_gbps = [10.0] * 100, [5.0] * 100
+    (notice,) = compared(old, new).notices
+    assert "in all families together, 2.00x in queue." in notice
+    assert "transfer" not in notice

@@ -2,10 +2,10 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from itertools import compress
 
 from stallmap.compare.coverage import column_results, coverage_findings, standings, status_results
 from stallmap.compare.exact import SpanPair, exact_findings, span_pairs
-from stallmap.compare.host import host_notices
 from stallmap.compare.judgement import Rules, judge
 from stallmap.compare.results import Finding, Outcome, Result, Section
 from stallmap.compare.setup import Difference, notices, setup_differences
@@ -71,6 +71,10 @@ class Comparison:
             verdict = "Nothing could be judged"
         else:
             verdict = "No regression found"
+        timings = self.timed.timings
+        hidden = (timings.host_directions != 0) & ~self.timed.judgement.judged
+        if cases := set(compress(timings.cases, hidden)):
+            verdict += f"; the host changed, which leaves {counted(len(cases), 'case')} in doubt"
         counts = ", ".join(f"{outcome.value} {count:,}" for outcome, count in self.tally.items())
         return f"{verdict}. Cases: {counts}."
 
@@ -98,7 +102,7 @@ def compare(sides: Sides, rules: Rules) -> Comparison:
         differences=setup_differences(sides),
         notices=[
             *notices(sides),
-            *host_notices(timings.host_shifts),
+            *timings.host.notices(),
             *([UNPAIRED_CAUTION] if doubtful else []),
         ],
         findings=[replace(finding, number=n) for n, finding in enumerate(findings, 1)],

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -13,25 +14,33 @@ SMALLEST_SHIFT_OF_ALL = math.log(1.10)
 SMALLEST_SHIFT_OF_A_FAMILY = math.log(1.15)
 
 
-def host_shifts(sides: Sides) -> dict[str, float]:
-    """By family, the log of how much longer reading memory took beside the new side's workers.
+@dataclass(frozen=True)
+class HostChange:
+    """Logs of how much longer reading memory took beside the new side's workers; 0 if unclear."""
 
-    It is 0 unless the change is clear, and for interleaved runs, which met the same host.
-    """
-    shared = [name for name in sides.old.families if name in sides.new.families]
-    of_all = _clear_shift(sides, shared, SMALLEST_SHIFT_OF_ALL)
-    return {
-        name: _clear_shift(sides, [name], SMALLEST_SHIFT_OF_A_FAMILY) or of_all for name in shared
-    }
+    of_all: float = 0
+    by_family: dict[str, float] = field(default_factory=dict)
+
+    def shift(self, family: str) -> float:
+        return self.by_family.get(family) or self.of_all
+
+    def notices(self) -> Iterator[str]:
+        shifts = {"all families together": self.of_all, **self.by_family}
+        if moved := [f"{math.exp(by):.2f}x in {name}" for name, by in shifts.items() if by]:
+            yield (
+                "The host itself changed: reading memory, with no driver involved, took "
+                f"{', '.join(moved)}. Timings there that moved the same way are left "
+                "unconfirmed, however far."
+            )
 
 
-def host_notices(shifts: dict[str, float]) -> Iterator[str]:
-    if moved := [f"{math.exp(shift):.2f}x in {name}" for name, shift in shifts.items() if shift]:
-        yield (
-            "The host itself changed: reading memory, with no driver involved, took "
-            f"{', '.join(moved)}. Timings there that moved the same way are left unconfirmed, "
-            "however far."
-        )
+def host_change(sides: Sides) -> HostChange:
+    """There is no change between interleaved runs, which met the same host."""
+    families = [name for name in sides.old.families if name in sides.new.families]
+    return HostChange(
+        _clear_shift(sides, families, SMALLEST_SHIFT_OF_ALL),
+        {name: _clear_shift(sides, [name], SMALLEST_SHIFT_OF_A_FAMILY) for name in families},
+    )
 
 
 def _clear_shift(sides: Sides, families: list[str], smallest: float) -> float:

@@ -41,9 +41,11 @@ class Judgement:
 
     estimate: Estimate
     margin: Floats  # What a shift must exceed when its peers cannot vouch for it.
-    detectable: Floats
+    detectable: Floats  # Infinite where the host changed.
     confirmed: Flags
-    unconfirmed: Flags  # Moved by more than the tolerance, but drift or chance could explain it.
+    unconfirmed: (
+        Flags  # Moved beyond the tolerance, but drift, the host or chance could explain it.
+    )
     common: Flags  # Moved along with its class.
     class_shift: Floats
     judged: Flags

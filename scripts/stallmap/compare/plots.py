@@ -80,7 +80,7 @@ def save_timing_figures(comparison: Comparison, folder: Path) -> Iterator[SavedF
             axes = figure.add_subplot(math.ceil(len(blocks) / 2), min(len(blocks), 2), position)
             _draw_block(axes, comparison, block)
         _legend(figure)
-        title = f"{family}: every judged timing, new against old"
+        title = f"{family}: every timing, new against old"
         yield save_figure(figure, folder, slug(f"timings-{family}"), title, caption)
 
 

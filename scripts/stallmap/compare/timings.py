@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from stallmap.compare.cases import family_of
-from stallmap.compare.host import host_shifts
+from stallmap.compare.host import HostChange, host_change
 from stallmap.compare.results import grouped
 from stallmap.compare.samples import Floats, Rows, Samples
 from stallmap.compare.sides import Sides
@@ -24,7 +24,7 @@ class Timings:
     quick: bool = False
     machines_differ: bool = False
     drift_is_measured: bool = False
-    host_shifts: dict[str, float] = field(default_factory=dict)  # By family.
+    host: HostChange = field(default_factory=HostChange)
 
     @cached_property
     def blocks(self) -> list[Rows]:
@@ -52,7 +52,7 @@ class Timings:
     @cached_property
     def host_directions(self) -> Floats:
         """For each timing, 1 if the host itself got slower, -1 if faster, or else 0."""
-        return np.sign([self.host_shifts.get(family_of(case), 0) for case in self.cases])
+        return np.sign([self.host.shift(family_of(case)) for case in self.cases])
 
 
 def cost_sign(column: Column) -> int:
@@ -86,8 +86,7 @@ def collect_timings(sides: Sides) -> Timings:
                 part.append(cost_sign(column) * logs)
     samples = Samples(np.concatenate(parts[0]), np.concatenate(parts[1]), sides.paired)
     quick = sides.old.quick or sides.new.quick
-    timed = set(map(family_of, cases))
-    host = {family: shift for family, shift in host_shifts(sides).items() if family in timed}
+    host = HostChange() if quick else host_change(sides)
     return Timings(
         cases, columns, samples, quick, sides.machines_differ, sides.drift_is_measured, host
     )
