@@ -53,7 +53,5 @@ def _clear_shift(sides: Sides, families: list[str], smallest: float) -> float:
 
 
 def _log_costs(side: Side, families: list[str]) -> np.ndarray:
-    described = [
-        run.manifest.families[name] for run in side.runs for name in families if name in run.frames
-    ]
+    described = [one for name in families for one in side.described(name)]
     return -np.log([[[speed for one in described for speed in one.host_read_gbps]]])

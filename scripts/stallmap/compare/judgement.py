@@ -43,9 +43,8 @@ class Judgement:
     margin: Floats  # What a shift must exceed when its peers cannot vouch for it.
     detectable: Floats  # Infinite where the host changed.
     confirmed: Flags
-    unconfirmed: (
-        Flags  # Moved beyond the tolerance, but drift, the host or chance could explain it.
-    )
+    unconfirmed: Flags  # Moved beyond the tolerance, perhaps by drift, the host or chance.
+    with_host: Flags  # Moved the way that the host itself did.
     common: Flags  # Moved along with its class.
     class_shift: Floats
     judged: Flags
@@ -88,7 +87,8 @@ def judge(timings: Timings, rules: Rules) -> Judgement:
     confirmed |= follows & class_confirmed
     # The control shows that the host changed, not by how much a timing follows: a call that
     # finds its caches emptied by a neighbour takes several times as long.
-    by_host = confirmed & (direction == timings.host_directions) & (direction != 0)
+    with_host = direction * timings.host_directions > 0
+    by_host = confirmed & with_host
     confirmed &= ~by_host
     unconfirmed = ~confirmed & (
         by_host | common | (moved & _discoveries(own.p_beyond(0), direction))
@@ -107,6 +107,7 @@ def judge(timings: Timings, rules: Rules) -> Judgement:
         detectable=detectable,
         confirmed=confirmed,
         unconfirmed=unconfirmed,
+        with_host=with_host,
         common=common,
         class_shift=of_class.shift,
         judged=confirmed | ((detectable <= large) & (own.interval()[1] < large)),

@@ -5,7 +5,16 @@ from pathlib import Path
 
 import pandas as pd
 
-from stallmap.runs import DISTURBED, Column, InputError, Run, find_runs, is_disturbed, load_run
+from stallmap.runs import (
+    DISTURBED,
+    Column,
+    Family,
+    InputError,
+    Run,
+    find_runs,
+    is_disturbed,
+    load_run,
+)
 
 # Runs that differ in one of these measured different things, and cannot be pooled.
 IDENTITY = {"gpu.name": "GPU", "driver.user_mode": "driver", "settings": "CUDA settings"}
@@ -47,10 +56,13 @@ class Side:
     def machines(self) -> set[str]:
         return {str([run.manifest.fact(fact) for fact in MACHINE]) for run in self.runs}
 
+    def described(self, family: str) -> list[Family]:
+        """The manifest's entry from each run that has the family."""
+        return [run.manifest.families[family] for run in self.runs if family in run.frames]
+
     def judged_columns(self, family: str) -> dict[str, Column]:
         """Without the columns that only qualify a count, which are read with that count."""
-        described = [run.manifest.families[family] for run in self.runs if family in run.frames]
-        columns = [column for one in described for column in one.columns.values()]
+        columns = [column for one in self.described(family) for column in one.columns.values()]
         qualifiers = {name for column in columns for name in (column.bounded_by, column.max_column)}
         return {
             column.name: column

@@ -117,8 +117,7 @@ class JudgedTimings:
         return Finding(Section.TIMINGS, outcome, summary, results, tuple(details), ratio)
 
     def _doubt(self, rows: list[int]) -> str:
-        directions = np.sign(self.judgement.estimate.shift[rows])
-        if (directions == self.timings.host_directions[rows]).all():
+        if self.judgement.with_host[rows].all():
             return f"The host itself changed that way. {PAIRING_ADVICE}"
         margin = math.expm1(np.median(self.judgement.margin[rows]))
         if self.timings.samples.paired:
