@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
 
-project(stallmap VERSION 0.1.0 LANGUAGES NONE)
+project(stallmap VERSION 0.2.0 LANGUAGES NONE)
 
 set(STALLMAP_INSTALL_ROOT .)
 if(SKBUILD)
@@ -38,12 +38,17 @@ add_compile_options("$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict>")
 add_compile_options("$<$<COMPILE_LANG_AND_ID:CXX,Clang>:-Wno-deprecated-declarations>")
 include(cmake/Sanitizers.cmake)
 
-add_subdirectory(src/core)
-add_subdirectory(src/harness)
+# From the bottom up: each depends only on those before it.
+add_subdirectory(src/support)
+add_subdirectory(src/host)
+add_subdirectory(src/schema)
+add_subdirectory(src/results)
 add_subdirectory(kernels)
 add_subdirectory(src/cuda)
-add_subdirectory(src/calls)
+add_subdirectory(src/gate)
+add_subdirectory(src/harness)
 add_subdirectory(src/trace)
+add_subdirectory(src/calls)
 add_subdirectory(benchmarks)
 add_subdirectory(src/cli)
 

@@ -1,4 +1,5 @@
-# One line a family, in running order. `some-name` is some_name.cpp, which defines some_name_family().
+# One line a family, in running order. `some-name` is some_name.cpp, or the folder some_name if it
+# has helpers of its own, and defines some_name_family().
 set(STALLMAP_FAMILIES
   blocking
   threshold
@@ -20,12 +21,13 @@ set(STALLMAP_FAMILIES
 set(STALLMAP_FAMILIES ${STALLMAP_FAMILIES} PARENT_SCOPE)
 
 list(TRANSFORM STALLMAP_FAMILIES REPLACE "-" "_" OUTPUT_VARIABLE stems)
-list(TRANSFORM stems APPEND ".cpp" OUTPUT_VARIABLE sources)
+list(TRANSFORM stems APPEND ".cpp" OUTPUT_VARIABLE files)
+list(TRANSFORM stems APPEND "/*.cpp" OUTPUT_VARIABLE folders)
+file(GLOB sources CONFIGURE_DEPENDS ${files} ${folders} shared/*.cpp)
 list(TRANSFORM stems APPEND "_family()" OUTPUT_VARIABLE makers)
 list(JOIN makers ";\nFamily " declarations)
 list(JOIN makers ", " calls)
 configure_file(suite.cpp.in suite.cpp @ONLY)
 
-add_library(stallmap_benchmarks STATIC ${sources} profiler_checks.cpp
-  ${CMAKE_CURRENT_BINARY_DIR}/suite.cpp)
-target_link_libraries(stallmap_benchmarks PUBLIC stallmap_calls PRIVATE stallmap_trace)
+add_library(stallmap_benchmarks STATIC ${sources} ${CMAKE_CURRENT_BINARY_DIR}/suite.cpp)
+target_link_libraries(stallmap_benchmarks PUBLIC stallmap_calls stallmap_harness PRIVATE stallmap_trace)

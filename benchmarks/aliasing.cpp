@@ -1,8 +1,9 @@
+#include "benchmarks/shared/columns.hpp"
+#include "benchmarks/shared/worker_rig.hpp"
 #include "calls/catalogue.hpp"
-#include "calls/columns.hpp"
-#include "core/watch.hpp"
 #include "cuda/check.hpp"
 #include "kernels/spin.hpp"
+#include "support/clock.hpp"
 
 namespace stallmap {
 namespace {
@@ -54,7 +55,7 @@ void measure_stuck(Rig& rig, const Case& point, Measurement& results) {
   for (const auto& stream : streams) submit(stream.get());
   drain();
 
-  const Hold hold(rig.gate(), held.get());
+  const Hold hold(process_gate(), held.get());
   // What blocks a shared queue is not the gate but work that waits behind it.
   submit(held.get());
   for (const auto& stream : streams) submit(stream.get());
@@ -73,7 +74,7 @@ void measure_stuck(Rig& rig, const Case& point, Measurement& results) {
 }
 
 void measure_priority(Rig& rig, const Case& point, Measurement& results) {
-  rig.gate().require_asynchronous_launches();
+  process_gate().require_asynchronous_launches();
   require_attribute(cudaDevAttrStreamPrioritiesSupported, "stream priorities");
   int lowest = 0;
   int highest = 0;

@@ -1,7 +1,8 @@
+#include "benchmarks/shared/columns.hpp"
+#include "benchmarks/shared/worker_rig.hpp"
 #include "calls/catalogue.hpp"
-#include "calls/columns.hpp"
-#include "calls/waiting.hpp"
 #include "cuda/check.hpp"
+#include "gate/trial.hpp"
 
 namespace stallmap {
 namespace {

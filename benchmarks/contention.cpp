@@ -1,14 +1,14 @@
 #include <random>
 
+#include "benchmarks/shared/columns.hpp"
+#include "benchmarks/shared/worker_rig.hpp"
 #include "calls/catalogue.hpp"
-#include "calls/columns.hpp"
-#include "calls/waiting.hpp"
-#include "core/crew.hpp"
-#include "core/watch.hpp"
 #include "cuda/check.hpp"
 #include "cuda/checked_copy.hpp"
 #include "kernels/copy.hpp"
 #include "kernels/spin.hpp"
+#include "support/clock.hpp"
+#include "support/thread_team.hpp"
 
 namespace stallmap {
 namespace {
@@ -81,10 +81,10 @@ void measure(Rig& rig, const Case& point, Measurement& results) {
   for (std::size_t i = 1; i <= count; ++i) streams.push_back(rig.stream(kind, i));
 
   // Several per-thread streams take as many threads.
-  Crew crew(kind == StreamKind::per_thread ? count : 0);
+  ThreadTeam team(kind == StreamKind::per_thread ? count : 0);
   const auto round = [&] {
     if (kind != StreamKind::per_thread) return run_round(item, streams);
-    return crew.time_together([&](std::size_t index) {
+    return team.time_together([&](std::size_t index) {
       item(index, cudaStreamPerThread);
       check(cudaStreamSynchronize(cudaStreamPerThread));
     });
@@ -93,7 +93,7 @@ void measure(Rig& rig, const Case& point, Measurement& results) {
   const double total = results
                            .sample(budget, round,
                                    [&] {
-                                     if (copy) copy->spoil();
+                                     if (copy) copy->reset_output();
                                    })
                            .median();
   if (copy) copy->verify();

@@ -1,11 +1,12 @@
 #include "kernels/first_use.hpp"
 
+#include "benchmarks/shared/worker_rig.hpp"
 #include "calls/catalogue.hpp"
-#include "calls/waiting.hpp"
-#include "core/crew.hpp"
-#include "core/watch.hpp"
 #include "cuda/check.hpp"
+#include "gate/trial.hpp"
+#include "gate/watcher.hpp"
 #include "kernels/arguments.hpp"
+#include "support/thread_team.hpp"
 
 namespace stallmap {
 namespace {
@@ -79,7 +80,7 @@ void measure_wait(Rig& rig, const Operation& first, Measurement& results) {
   cudaStream_t own = rig.stream(StreamKind::nonblocking);
   cudaStream_t held = rig.stream(StreamKind::nonblocking, 1);
   cudaStream_t idle = rig.stream(StreamKind::blocking);
-  Crew bystander(1);
+  ThreadTeam bystander(1);
   bystander.run([&](std::size_t) { round_trip(idle); });
   std::atomic<bool> returned = false;
   const Operation to_the_end{[&] {
@@ -90,8 +91,8 @@ void measure_wait(Rig& rig, const Operation& first, Measurement& results) {
   bool host_stuck = false;
   bool launch_stuck = false;
   bool kernel_stuck = false;
-  while_held(rig, to_the_end, held, [&](const Hold& hold) {
-    Watch watch(kPatience, [&] {
+  while_held(process_gate(), to_the_end, held, [&](const Hold& hold) {
+    StallWatcher watcher(kPatience, [&] {
       host_stuck = !returned;
       bystander.start([&](std::size_t) {
         launch_stuck = hold.blocks(kPatience / 4, [&] { check(kernels::empty(0, idle)); });
@@ -101,13 +102,14 @@ void measure_wait(Rig& rig, const Operation& first, Measurement& results) {
       });
     });
     to_the_end.issue();
-    results.set(kernel_waits, watch.stop());
+    results.set(kernel_waits, watcher.stop());
     bystander.wait();
   });
   results.set(host_waits, host_stuck);
   results.set(threads_wait, launch_stuck);
   results.set(others_wait, kernel_stuck);
-  results.set(waits_again, waits_for_stream(rig, to_the_end, Micros(run_once(to_the_end)), held));
+  results.set(waits_again,
+              waits_for_stream(process_gate(), to_the_end, Micros(run_once(to_the_end)), held));
 }
 
 void measure_cost(Rig& rig, const Case& point, const Operation& first, Measurement& results) {

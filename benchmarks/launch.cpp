@@ -1,11 +1,12 @@
 #include <memory>
 
+#include "benchmarks/shared/columns.hpp"
+#include "benchmarks/shared/worker_rig.hpp"
 #include "calls/catalogue.hpp"
-#include "calls/columns.hpp"
-#include "core/crew.hpp"
 #include "cuda/check.hpp"
 #include "kernels/arguments.hpp"
 #include "kernels/spin.hpp"
+#include "support/thread_team.hpp"
 
 namespace stallmap {
 namespace {
@@ -86,9 +87,9 @@ void measure_throughput(Rig& rig, const Case& point, Measurement& results) {
     check(cudaStreamSynchronize(stream));
   };
   // A lone lane stays on this thread: one that is woken for each burst is 6% slower.
-  Crew crew(threads > 1 ? threads : 0);
+  ThreadTeam team(threads > 1 ? threads : 0);
   const Series burst = results.sample(kBudget, [&] {
-    return threads > 1 ? crew.time_together(run_lane) : time_us([&] { run_lane(0); });
+    return threads > 1 ? team.time_together(run_lane) : time_us([&] { run_lane(0); });
   });
   const auto launched = static_cast<double>(threads * submissions * point[kernel_count]);
   results.set(launch_rate, launched / burst.median() * 1e6);

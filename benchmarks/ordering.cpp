@@ -1,8 +1,9 @@
+#include "benchmarks/shared/worker_rig.hpp"
 #include "calls/catalogue.hpp"
-#include "calls/waiting.hpp"
-#include "core/errors.hpp"
-#include "core/verdict.hpp"
 #include "cuda/check.hpp"
+#include "gate/trial.hpp"
+#include "gate/verdict.hpp"
+#include "support/errors.hpp"
 
 namespace stallmap {
 namespace {
@@ -20,12 +21,12 @@ const Verdict later_waits{"later_waits",
 constexpr auto kAmple = std::chrono::milliseconds(500);
 
 void measure(Rig& rig, const Case& point, Measurement& results) {
-  rig.gate().require_asynchronous_launches();
+  process_gate().require_asynchronous_launches();
   cudaStream_t held_stream = rig.stream(point[held], 1);
   cudaStream_t later_stream = rig.stream(point[later], 2);
   const Operation operation = make_operation(rig, point);
   const Micros ungated = warm_up(operation);
-  const bool call_waits = waits_for_stream(rig, operation, ungated, held_stream);
+  const bool call_waits = waits_for_stream(process_gate(), operation, ungated, held_stream);
   results.set(host_waits, call_waits);
   if (call_waits) return operation.verify();
 
@@ -51,7 +52,7 @@ void measure(Rig& rig, const Case& point, Measurement& results) {
                 bool control_stuck = false;
                 bool call_stuck = false;
                 bool stuck = false;
-                while_held(rig, armed_early, held_stream, [&](const Hold& hold) {
+                while_held(process_gate(), armed_early, held_stream, [&](const Hold& hold) {
                   control_stuck = hold.blocks(kAmple, control);
                   call_stuck = hold.blocks(kAmple + 2 * ungated, operation.issue);
                   stuck = hold.blocks(patience, [&] { round_trip(later_stream); });

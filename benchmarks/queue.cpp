@@ -1,11 +1,12 @@
 #include <cstdlib>
 
+#include "benchmarks/shared/columns.hpp"
+#include "benchmarks/shared/worker_rig.hpp"
 #include "calls/catalogue.hpp"
-#include "calls/columns.hpp"
-#include "calls/waiting.hpp"
-#include "core/verdict.hpp"
-#include "core/watch.hpp"
 #include "cuda/check.hpp"
+#include "gate/trial.hpp"
+#include "gate/verdict.hpp"
+#include "gate/watcher.hpp"
 #include "kernels/spin.hpp"
 
 namespace stallmap {
@@ -38,7 +39,7 @@ void measure_capacity(Rig& rig, const Case& point, Measurement& results) {
   }
   const Capacity found = decide_capacity(ungated, [&](Micros patience) {
     Limit limit{};
-    while_held(rig, {.prepare = operations[0].prepare}, rig.stream(point[axis::stream]),
+    while_held(process_gate(), {.prepare = operations[0].prepare}, rig.stream(point[axis::stream]),
                [&](const Hold& hold) {
                  for (std::size_t lane = 1; lane < lanes; ++lane)
                    hold.extend_to(rig.stream(point[axis::stream], lane));
@@ -63,11 +64,11 @@ void measure_cost(Rig& rig, const Case& point, Measurement& results) {
     check(kernels::spin(1, kQueuedKernelNs, nullptr, stream));
   }};
   const Micros patience = first_patience(warm_up(operation));
-  while_held(rig, operation, stream, [&](const Hold& hold) {
-    Watch watch(patience, [&] { hold.open(); });
+  while_held(process_gate(), operation, stream, [&](const Hold& hold) {
+    StallWatcher watcher(patience, [&] { hold.open(); });
     const auto call = [&] {
       const double took = time_us(operation.issue);
-      watch.tick();
+      watcher.tick();
       return took;
     };
     for (std::size_t queued = point[depth]; queued > 0; --queued) call();

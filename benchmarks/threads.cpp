@@ -1,10 +1,11 @@
+#include "benchmarks/shared/columns.hpp"
+#include "benchmarks/shared/worker_rig.hpp"
 #include "calls/catalogue.hpp"
-#include "calls/columns.hpp"
-#include "calls/waiting.hpp"
-#include "core/crew.hpp"
-#include "core/verdict.hpp"
-#include "core/watch.hpp"
 #include "cuda/check.hpp"
+#include "gate/trial.hpp"
+#include "gate/verdict.hpp"
+#include "gate/watcher.hpp"
+#include "support/thread_team.hpp"
 
 namespace stallmap {
 namespace {
@@ -39,22 +40,22 @@ void measure_wait(Rig& rig, const Case& point, Measurement& results) {
   cudaStream_t own = rig.stream(point[axis::stream]);
   const Operation first = make_operation(rig, point);
   const Micros first_ungated = warm_up(first);
-  const bool waits = calls > 1 || waits_for_stream(rig, first, first_ungated, own);
+  const bool waits = calls > 1 || waits_for_stream(process_gate(), first, first_ungated, own);
   results.set(call_waits, waits);
   if (!waits) return;
 
   const Operation second = victim_operation(rig, point);
-  Crew other_thread(1);
+  ThreadTeam other_thread(1);
   Micros ungated{};
   other_thread.run([&](std::size_t) { ungated = warm_up(second); });
-  if (waits_for_stream(rig, second, ungated, own)) {
+  if (waits_for_stream(process_gate(), second, ungated, own)) {
     throw Unsupported("the victim waits for the held stream even with no other thread");
   }
   results.set(victim_waits, decide_waits(ungated, [&](Micros patience) {
                 bool stuck = false;
                 bool first_stuck = false;
                 second.prepare();
-                while_held(rig, first, own, [&](const Hold& hold) {
+                while_held(process_gate(), first, own, [&](const Hold& hold) {
                   second.arm();
                   const auto release_victim = [&] {
                     other_thread.start([&](std::size_t) {

@@ -1,5 +1,6 @@
+#include "benchmarks/shared/columns.hpp"
+#include "benchmarks/shared/worker_rig.hpp"
 #include "calls/catalogue.hpp"
-#include "calls/columns.hpp"
 #include "cuda/check.hpp"
 #include "cuda/checked_copy.hpp"
 
@@ -41,7 +42,7 @@ Operation exchange_by_kernel(Rig& rig, const Case& point, cudaStream_t stream) {
       .issue =
           [=] { check(kernels::copy_both(out.as_piece(), back.as_piece(), region.width, stream)); },
       .prepare = for_both(&CheckedCopy::place_pages),
-      .spoil = for_both(&CheckedCopy::spoil),
+      .reset_output = for_both(&CheckedCopy::reset_output),
       .verify = for_both(&CheckedCopy::verify)};
 }
 
@@ -99,7 +100,7 @@ void measure(Rig& rig, const Case& point, Measurement& results) {
       {.time = Micros(700), .fewest = pageable && long_copy ? 2U : 5U, .warm_up = !long_copy},
       [&] { return time_copies(traffic, in_one_pass ? events.data() : nullptr); },
       [&] {
-        if (!long_copy) traffic.each(&Operation::spoil);
+        if (!long_copy) traffic.each(&Operation::reset_output);
       });
   // Rates add up only if the two copies really run together.
   const bool timeable = !side_by_side || (!pageable && point[axis::bytes] >= 16 * MiB);

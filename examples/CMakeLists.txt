@@ -1,3 +1,7 @@
+# The family of docs/extending.md. The suite's tests treat it as one of their own.
+add_library(example_family STATIC memset_family.cpp)
+target_link_libraries(example_family PUBLIC stallmap_benchmarks)
+
 # A program to trace, in build/examples. Debug information gives the tracer its lines.
 function(stallmap_example name)
   add_executable(example_${name} ${ARGN})

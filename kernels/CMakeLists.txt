@@ -2,7 +2,7 @@ add_library(stallmap_kernel_headers INTERFACE)
 target_include_directories(stallmap_kernel_headers INTERFACE ${PROJECT_SOURCE_DIR})
 target_link_libraries(stallmap_kernel_headers INTERFACE CUDA::cudart_static)
 
-add_library(stallmap_kernels STATIC arguments.cu copy.cu gate.cu pattern.cu spin.cu symbol.cu)
+add_library(stallmap_kernels STATIC arguments.cu copy.cu pattern.cu spin.cu symbol.cu)
 target_link_libraries(stallmap_kernels PUBLIC stallmap_kernel_headers)
 
 # Kernels with over 4 KiB of arguments do not compile for GPUs before Volta.

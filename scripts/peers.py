@@ -3,8 +3,8 @@
 
 import sys
 
+from peer_comparison.command import main
 from stallmap.output.command import run_command
-from stallmap.peers.command import main
 
 if __name__ == "__main__":
     sys.exit(run_command(main))

@@ -9,23 +9,39 @@ function(stallmap_add_tests name)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES ${arg_PROPERTIES})
 endfunction()
 
-stallmap_add_tests(core_tests
-  SOURCES core/placement_test.cpp core/quiet_core_test.cpp core/search_test.cpp core/summary_test.cpp
-          core/sweep_test.cpp core/text_test.cpp core/threads_test.cpp core/verdict_test.cpp
-  LIBRARIES stallmap_core
+stallmap_add_tests(unit_tests
+  SOURCES host/footprint_test.cpp host/placement_test.cpp host/quiet_core_test.cpp
+          results/summary_test.cpp schema/sweep_test.cpp support/text_test.cpp
+          support/thread_team_test.cpp
+  LIBRARIES stallmap_host stallmap_results
   PROPERTIES LABELS cpu)
 
-stallmap_add_tests(suite_tests SOURCES suite_test.cpp LIBRARIES stallmap_benchmarks PROPERTIES LABELS cpu)
+stallmap_add_tests(gate_rule_tests
+  SOURCES gate/verdict_test.cpp gate/waits_for_test.cpp gate/watcher_test.cpp
+  LIBRARIES stallmap_gate
+  PROPERTIES LABELS cpu)
+stallmap_add_tests(gate_tests SOURCES gate/gate_test.cpp LIBRARIES stallmap_gate
+  PROPERTIES LABELS gpu RUN_SERIAL ON)
+
+stallmap_add_tests(suite_tests
+  SOURCES benchmarks/blocking_test.cpp benchmarks/search_test.cpp benchmarks/suite_test.cpp
+  LIBRARIES example_family
+  PROPERTIES LABELS cpu)
+target_compile_definitions(suite_tests PRIVATE SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
 
 stallmap_add_tests(gpu_tests
   SOURCES gpu/bare_loop.cu gpu/instrument_test.cpp gpu/kernels_test.cpp gpu/overhead_test.cpp
-  LIBRARIES stallmap_benchmarks benchmark::benchmark
+  LIBRARIES example_family benchmark::benchmark
   PROPERTIES LABELS gpu RUN_SERIAL ON)
+
+add_executable(print_blocking_rules benchmarks/print_blocking_rules.cpp)
+target_link_libraries(print_blocking_rules PRIVATE stallmap_benchmarks)
 
 # The real command line and harness over families that need no GPU.
 add_executable(toy_stallmap toy_stallmap.cpp)
 target_link_libraries(toy_stallmap PRIVATE stallmap_cli)
-set_target_properties(toy_stallmap PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+set_target_properties(toy_stallmap print_blocking_rules PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 function(stallmap_add_pytest name path label)
   add_test(NAME ${name} COMMAND ${STALLMAP_PYTHON} -m pytest -q -rs ${path}

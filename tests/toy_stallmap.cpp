@@ -6,8 +6,8 @@
 #include <thread>
 
 #include "cli/app.hpp"
-#include "core/host_facts.hpp"
-#include "core/size.hpp"
+#include "host/host_facts.hpp"
+#include "support/size.hpp"
 
 namespace stallmap {
 namespace {
@@ -66,11 +66,11 @@ void meet_fate(const Case& point, Measurement& results) {
 Json probe(int device) {
   const int devices = std::stoi(setting("TOY_DEVICES", "1"));
   if (device >= devices) throw UsageError("There is no GPU " + std::to_string(device));
-  // As the loader would: the first folder that has the library, else the system's.
+  // As the loader would, but blind to a real driver: made-up ones are empty files.
   std::filesystem::path library = "/system/libcuda.so.1.0";
   const auto candidate =
       std::filesystem::path(split(setting("LD_LIBRARY_PATH", ""), ':').front()) / "libcuda.so.1";
-  if (exists(candidate)) library = canonical(candidate);
+  if (exists(candidate) && is_empty(candidate)) library = canonical(candidate);
   return {{"gpu",
            {{"name", "Toy GPU/" + std::to_string(device)},
             {"uuid", setting("TOY_UUID", "toy") + std::to_string(device)},
@@ -89,7 +89,7 @@ Json monitor(const std::string& /*pci_bus_id*/) {
 }
 
 // The file's words: a number is a process on the GPU, and any other a reason for throttling.
-Activity glance(const std::string& /*pci_bus_id*/) {
+Activity read_activity(const std::string& /*pci_bus_id*/) {
   Activity activity;
   std::istringstream words(read_text(setting("TOY_ACTIVITY", "")));
   for (std::string word; words >> word;) {
@@ -126,5 +126,5 @@ Families toys() {
 
 int main(int argc, char** argv) {
   using namespace stallmap;
-  return run_app(argc, argv, toys(), {probe, monitor, glance, setting("TOY_SYSFS", "/sys")});
+  return run_app(argc, argv, toys(), {probe, monitor, read_activity, setting("TOY_SYSFS", "/sys")});
 }

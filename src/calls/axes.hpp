@@ -1,8 +1,8 @@
 #pragma once
 
-#include "core/axis.hpp"
-#include "core/size.hpp"
 #include "cuda/rig.hpp"
+#include "schema/axis.hpp"
+#include "support/size.hpp"
 
 // The axes that several families share.
 namespace stallmap::axis {

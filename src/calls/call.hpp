@@ -4,28 +4,11 @@
 #include <string>
 
 #include "calls/axes.hpp"
-#include "core/footprint.hpp"
-#include "core/grid.hpp"
+#include "gate/operation.hpp"
+#include "host/footprint.hpp"
+#include "schema/grid.hpp"
 
 namespace stallmap {
-
-/// One call with its arguments ready, to be made any number of times.
-struct Operation {
-  using Step = std::function<void()>;
-
-  /// The call under test and nothing else.
-  Step issue;
-  /// Before each call, while nothing is held. May wait.
-  Step prepare = [] {};
-  /// Before each call, once a stream is held. Must not wait.
-  Step arm = [] {};
-  /// After each call, once the device is idle.
-  Step clean_up = [] {};
-  /// After a warm-up: undoes what the calls wrote, so that `verify` judges only later ones.
-  Step spoil = [] {};
-  /// After the last call. Throws if it left wrong bytes.
-  Step verify = [] {};
-};
 
 /// Where an operation runs. Operations in different lanes share no buffer.
 struct Site {
@@ -36,6 +19,7 @@ struct Site {
 
 /// What NVIDIA's documentation says of the host waiting for earlier work.
 enum class Documented { async, waits, may_wait, unstated };
+inline const Strings kDocumentedNames = {"async", "waits", "may-wait", "unstated"};
 
 /// A catalogue entry: everything that a family needs to ask about a CUDA call.
 struct Call {

@@ -1,6 +1,7 @@
 #include "calls/catalogue.hpp"
 
-#include "cuda/check.hpp"
+#include <array>
+#include <stdexcept>
 
 namespace stallmap {
 
@@ -74,21 +75,6 @@ Grid usual_calls() {
         return !point.has(axis::src) ||
                (contains(usual, point[axis::src]) && contains(usual, point[axis::dst]));
       });
-}
-
-Rig& process_rig() {
-  // Never destroyed: by then the CUDA runtime may be gone.
-  static Rig& rig = *new Rig;
-  return rig;
-}
-
-Measure with_rig(std::function<void(Rig&, const Case&, Measurement&)> measure) {
-  return [measure = std::move(measure)](const Case& point, Measurement& results) {
-    Rig& rig = process_rig();
-    drain();
-    measure(rig, point, results);
-    drain();
-  };
 }
 
 }  // namespace stallmap

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "calls/call.hpp"
-#include "harness/family.hpp"
 
 namespace stallmap {
 
@@ -24,12 +23,6 @@ std::vector<Grid> to_and_from_device(const Grid& grid, const std::vector<Memory>
 
 /// For `--quick`: the legacy and a non-blocking stream; copies among pageable, pinned and device.
 Grid usual_calls();
-
-/// Gives `measure` the worker's Rig, made when the first case needs it, and an idle device.
-Measure with_rig(std::function<void(Rig&, const Case&, Measurement&)> measure);
-
-/// The calling process's Rig.
-Rig& process_rig();
 
 inline void append(std::vector<Grid>& grids, const std::vector<Grid>& more) {
   grids.insert(grids.end(), more.begin(), more.end());

@@ -68,7 +68,7 @@ cudaMemcpy3DParms volume(const CheckedCopy& copy) {
 Operation checked(const CheckedCopy& copy, Operation::Step issue) {
   return {.issue = std::move(issue),
           .prepare = [copy] { copy.place_pages(); },
-          .spoil = [copy] { copy.spoil(); },
+          .reset_output = [copy] { copy.reset_output(); },
           .verify = [copy] { copy.verify(); }};
 }
 

@@ -23,7 +23,7 @@ Call memset_call(const std::string& name, Set set) {
     const View to = site.rig.buffer(point[axis::dst], 2 * site.lane, region.extent());
     return {.issue = [=] { check(set(to.data, region, site.stream)); },
             .prepare = [=] { place_on_device(to); },
-            .spoil = [=] { fill(to, kSetPattern.inverse(), Side::device); },
+            .reset_output = [=] { fill(to, kSetPattern.inverse(), Side::device); },
             .verify = [=] { expect(site.rig, to, kSetPattern, region, Side::device); }};
   };
   const auto documented = [=](const Case& point) {

@@ -6,5 +6,5 @@
 int main(int argc, char** argv) {
   using namespace stallmap;
   return run_app(argc, argv, suite(),
-                 {.probe = device_facts, .monitor = monitor, .glance = glance});
+                 {.probe = device_facts, .monitor = monitor, .read_activity = read_activity});
 }

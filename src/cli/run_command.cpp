@@ -4,9 +4,9 @@
 
 #include <iostream>
 
-#include "core/size.hpp"
 #include "harness/interrupt.hpp"
 #include "harness/runner.hpp"
+#include "support/size.hpp"
 
 namespace stallmap {
 namespace {

@@ -4,7 +4,7 @@
 #include <csignal>
 #include <iostream>
 
-#include "core/errors.hpp"
+#include "support/errors.hpp"
 #include "trace/launch/injection.hpp"
 #include "trace/output/summary.hpp"
 #include "trace/output/trace_folder.hpp"

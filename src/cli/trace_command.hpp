@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "core/text.hpp"
+#include "support/text.hpp"
 
 namespace CLI {
 class App;

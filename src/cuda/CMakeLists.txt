@@ -1,9 +1,9 @@
 # The default stream's meaning is fixed when a file is compiled, so this one is compiled for each.
 add_library(stallmap_per_thread_calls OBJECT default_stream.cpp)
 target_compile_definitions(stallmap_per_thread_calls PRIVATE CUDA_API_PER_THREAD_DEFAULT_STREAM)
-target_link_libraries(stallmap_per_thread_calls PRIVATE stallmap_core stallmap_kernel_headers)
+target_link_libraries(stallmap_per_thread_calls PRIVATE stallmap_support stallmap_kernel_headers)
 
 add_library(stallmap_cuda STATIC
-  buffer.cpp check.cpp checked_copy.cpp default_stream.cpp device_facts.cpp gate.cpp handles.cpp
-  monitor.cpp pinned_ring.cpp rig.cpp versioned.cpp $<TARGET_OBJECTS:stallmap_per_thread_calls>)
-target_link_libraries(stallmap_cuda PUBLIC stallmap_core stallmap_kernels PRIVATE ${CMAKE_DL_LIBS})
+  buffer.cpp check.cpp checked_copy.cpp default_stream.cpp device_facts.cpp handles.cpp
+  monitor.cpp rig.cpp versioned.cpp $<TARGET_OBJECTS:stallmap_per_thread_calls>)
+target_link_libraries(stallmap_cuda PUBLIC stallmap_support stallmap_kernels PRIVATE ${CMAKE_DL_LIBS})

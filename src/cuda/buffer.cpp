@@ -5,11 +5,11 @@
 #include <cstring>
 #include <stdexcept>
 
-#include "core/errors.hpp"
-#include "core/file.hpp"
-#include "core/size.hpp"
-#include "core/watch.hpp"
 #include "cuda/check.hpp"
+#include "support/clock.hpp"
+#include "support/errors.hpp"
+#include "support/file.hpp"
+#include "support/size.hpp"
 
 namespace stallmap {
 namespace {

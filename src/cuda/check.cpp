@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <string>
 
-#include "core/errors.hpp"
+#include "support/errors.hpp"
 
 namespace stallmap {
 

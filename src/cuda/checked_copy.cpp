@@ -69,7 +69,7 @@ CheckedCopy::CheckedCopy(Rig& rig, const View& from, const View& to, const Regio
     : rig(rig), from(from), to(to), region(region), pattern(rig.fresh_pattern()) {
   place_pages();
   fill(from, pattern, reaching(from));
-  spoil();
+  reset_output();
 }
 
 CheckedCopy::CheckedCopy(Rig& rig, Memory from, Memory to, const Region& region, std::size_t lane)

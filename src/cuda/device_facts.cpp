@@ -8,8 +8,8 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "core/errors.hpp"
 #include "cuda/check.hpp"
+#include "support/errors.hpp"
 
 namespace stallmap {
 namespace {

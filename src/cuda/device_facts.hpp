@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/json.hpp"
+#include "support/json.hpp"
 
 namespace stallmap {
 

@@ -7,6 +7,8 @@
 
 namespace stallmap {
 
+enum class StreamKind { legacy, per_thread, blocking, nonblocking };
+
 template <auto Destroy>
 struct Destroyer {
   template <class Handle>

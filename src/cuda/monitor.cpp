@@ -106,7 +106,7 @@ Device find_device(const std::string& pci_bus_id) {
 
 }  // namespace
 
-Activity glance(const std::string& pci_bus_id) {
+Activity read_activity(const std::string& pci_bus_id) {
   Device device = find_device(pci_bus_id);
   return {throttling(device).value_or(Strings{}),
           processes(device).value_or(std::vector<unsigned>{})};

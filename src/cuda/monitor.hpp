@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "core/activity.hpp"
-#include "core/json.hpp"
+#include "host/activity.hpp"
+#include "support/json.hpp"
 
 namespace stallmap {
 
@@ -11,7 +11,7 @@ namespace stallmap {
 /// only reads.
 Json monitor(const std::string& pci_bus_id);
 
-/// As Platform::glance describes. Empty where NVML does not say.
-Activity glance(const std::string& pci_bus_id);
+/// As Platform::read_activity describes. Empty where NVML does not say.
+Activity read_activity(const std::string& pci_bus_id);
 
 }  // namespace stallmap

@@ -1,9 +1,9 @@
 #include "cuda/rig.hpp"
 
-#include "core/errors.hpp"
-#include "core/size.hpp"
 #include "cuda/check.hpp"
 #include "kernels/spin.hpp"
+#include "support/errors.hpp"
+#include "support/size.hpp"
 
 namespace stallmap {
 namespace {

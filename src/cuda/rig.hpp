@@ -3,13 +3,10 @@
 #include <map>
 
 #include "cuda/buffer.hpp"
-#include "cuda/gate.hpp"
 #include "cuda/handles.hpp"
 #include "kernels/pattern.hpp"
 
 namespace stallmap {
-
-enum class StreamKind { legacy, per_thread, blocking, nonblocking };
 
 /// A worker's context, and the streams and buffers that its cases share because making them is
 /// slow.
@@ -27,7 +24,6 @@ class Rig {
   /// One that no buffer holds yet.
   Pattern fresh_pattern() { return {next_seed_ += 0x1234'5678'9abd}; }
 
-  [[nodiscard]] Gate& gate() { return gate_; }
   [[nodiscard]] const Flag& flag() const { return flag_; }
 
   /// How many blocks of the spinning kernels leave no room for another.
@@ -36,7 +32,6 @@ class Rig {
  private:
   // First, because working it out makes the context.
   unsigned filling_blocks_;
-  Gate gate_;
   Flag flag_;
   std::map<std::pair<StreamKind, std::size_t>, Stream> streams_;
   std::map<std::pair<Memory, std::size_t>, Buffer> buffers_;

@@ -1,7 +1,7 @@
 #include "cuda/versioned.hpp"
 
-#include "core/errors.hpp"
 #include "cuda/check.hpp"
+#include "support/errors.hpp"
 
 namespace stallmap {
 namespace {

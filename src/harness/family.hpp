@@ -3,11 +3,11 @@
 #include <functional>
 #include <vector>
 
-#include "core/footprint.hpp"
-#include "core/row.hpp"
-#include "core/summary.hpp"
 #include "harness/measurement.hpp"
 #include "harness/process.hpp"
+#include "host/footprint.hpp"
+#include "results/row.hpp"
+#include "results/summary.hpp"
 
 namespace stallmap {
 

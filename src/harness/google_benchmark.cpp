@@ -4,7 +4,7 @@
 
 #include <sstream>
 
-#include "core/file.hpp"
+#include "support/file.hpp"
 
 namespace stallmap {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/errors.hpp"
+#include "support/errors.hpp"
 
 namespace stallmap {
 

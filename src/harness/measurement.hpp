@@ -4,10 +4,10 @@
 #include <functional>
 #include <type_traits>
 
-#include "core/case.hpp"
-#include "core/clock.hpp"
-#include "core/column.hpp"
-#include "core/statistics.hpp"
+#include "schema/case.hpp"
+#include "schema/column.hpp"
+#include "support/clock.hpp"
+#include "support/statistics.hpp"
 
 namespace benchmark {
 class State;

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "core/errors.hpp"
-#include "core/json.hpp"
-#include "core/placement.hpp"
-#include "core/row.hpp"
+#include "host/placement.hpp"
+#include "results/row.hpp"
+#include "support/errors.hpp"
+#include "support/json.hpp"
 
 namespace stallmap {
 

@@ -3,8 +3,8 @@
 #include <functional>
 #include <string>
 
-#include "core/activity.hpp"
-#include "core/json.hpp"
+#include "host/activity.hpp"
+#include "support/json.hpp"
 
 namespace stallmap {
 
@@ -20,7 +20,7 @@ struct Platform {
   std::function<Json(const std::string& pci_bus_id)> monitor;
 
   /// Runs in the parent too, many times a second.
-  std::function<Activity(const std::string& pci_bus_id)> glance;
+  std::function<Activity(const std::string& pci_bus_id)> read_activity;
 
   std::string sysfs = "/sys";
 };

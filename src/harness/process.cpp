@@ -14,9 +14,9 @@
 #include <filesystem>
 #include <thread>
 
-#include "core/size.hpp"
-#include "core/text.hpp"
 #include "harness/interrupt.hpp"
+#include "support/size.hpp"
+#include "support/text.hpp"
 
 namespace stallmap {
 namespace {

@@ -6,8 +6,8 @@
 #include <optional>
 #include <string>
 
-#include "core/clock.hpp"
-#include "core/file.hpp"
+#include "support/clock.hpp"
+#include "support/file.hpp"
 
 namespace stallmap {
 

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "core/clock.hpp"
-#include "core/row.hpp"
+#include "results/row.hpp"
+#include "support/clock.hpp"
 
 namespace stallmap {
 

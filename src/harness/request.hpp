@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
-#include "core/json.hpp"
-#include "core/sweep.hpp"
 #include "harness/family.hpp"
+#include "schema/sweep.hpp"
+#include "support/json.hpp"
 
 namespace stallmap {
 

@@ -1,8 +1,8 @@
 #include "harness/runner.hpp"
 
-#include "core/host_facts.hpp"
 #include "harness/supervisor.hpp"
 #include "harness/visits.hpp"
+#include "host/host_facts.hpp"
 
 namespace stallmap {
 namespace {
@@ -40,8 +40,8 @@ void record_plan(const Plan& plan, Run& run) {
   run.store.save();
 }
 
-Activity Runner::glance_at(const Target& target) const {
-  Activity activity = platform_.glance(target.pci_bus_id());
+Activity Runner::activity_on(const Target& target) const {
+  Activity activity = platform_.read_activity(target.pci_bus_id());
   // The MPS server is listed in place of its clients, so ours cannot be told from others.
   if (target.facts.at("gpu").value("mps", Json()) == true) activity.processes.clear();
   return activity;
@@ -73,7 +73,7 @@ void Runner::measure_batch(const Schema& schema, const Batch& batch, Run& run, P
   environment.insert(run.target.environment.begin(), run.target.environment.end());
   Visits visits(schema, job.cases);
   const std::size_t peak_bytes = supervise(
-      job, environment, case_limit_, [&] { return glance_at(run.target); },
+      job, environment, case_limit_, [&] { return activity_on(run.target); },
       [&](const Answer& visit) {
         if (const auto whole = visits.add(visit)) keep(*whole);
       });

@@ -3,13 +3,13 @@
 #include <optional>
 #include <vector>
 
-#include "core/host_speed.hpp"
-#include "core/run_store.hpp"
 #include "harness/google_benchmark.hpp"
 #include "harness/progress.hpp"
 #include "harness/request.hpp"
 #include "harness/schedule.hpp"
 #include "harness/target.hpp"
+#include "host/host_speed.hpp"
+#include "results/run_store.hpp"
 
 namespace stallmap {
 
@@ -40,7 +40,7 @@ class Runner {
   void measure_family(const FamilyPlan& plan, std::vector<Run>& runs);
   void measure_batch(const Schema& schema, const Batch& batch, Run& run, Progress& progress);
   void hold_driver_open(const Target& target);
-  [[nodiscard]] Activity glance_at(const Target& target) const;
+  [[nodiscard]] Activity activity_on(const Target& target) const;
 
   const Platform& platform_;
   Micros case_limit_;

@@ -3,7 +3,7 @@
 #include <set>
 #include <tuple>
 
-#include "core/placement.hpp"
+#include "host/placement.hpp"
 
 namespace stallmap {
 

@@ -2,19 +2,19 @@
 
 #include <fmt/format.h>
 
-#include "harness/lookout.hpp"
+#include "harness/disturbance_monitor.hpp"
 
 namespace stallmap {
 
 std::size_t supervise(Job job, const Environment& environment, Micros case_limit,
-                      const std::function<Activity()>& glance,
+                      const std::function<Activity()>& read_activity,
                       const std::function<void(const Answer&)>& on_answer) {
   constexpr auto kGrace = std::chrono::seconds(5);
   std::size_t peak_bytes = 0;
   while (!job.cases.empty()) {
-    Lookout lookout(glance);
+    DisturbanceMonitor disturbances(read_activity);
     ChildProcess worker(kWorkerRole, environment);
-    lookout.follow(worker.pid());
+    disturbances.follow(worker.pid());
     worker.channel().send(encode(job));
     bool silent = false;
     for (bool healthy = true; healthy && !job.cases.empty();) {
@@ -22,7 +22,8 @@ std::size_t supervise(Job job, const Environment& environment, Micros case_limit
       silent = !line;
       if (silent) break;
       auto answer = decode_as<Answer>(*line);
-      if (const auto seen = lookout.take(); !seen.empty()) answer.row.cells[kDisturbed.name] = seen;
+      if (const auto seen = disturbances.take(); !seen.empty())
+        answer.row.cells[kDisturbed.name] = seen;
       on_answer(answer);
       job.cases.erase(job.cases.begin());
       healthy = answer.row.status != Status::failed;
@@ -30,7 +31,7 @@ std::size_t supervise(Job job, const Environment& environment, Micros case_limit
     }
     const bool hung = silent && !worker.channel().closed();
     const auto ending = worker.end(hung ? Micros(0) : kGrace);
-    lookout.await_departures();
+    disturbances.await_departures();
     peak_bytes = std::max(peak_bytes, ending.peak_bytes);
     if (!silent) continue;
     const std::string reason =

@@ -177,8 +177,9 @@ Descriptor claim_gpu(const Target& target) {
   Descriptor claim(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
   if (bind(claim.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0 &&
       errno == EADDRINUSE) {
-    throw UsageError("Another stallmap run is measuring this GPU, and each would spoil the " +
-                     std::string("other's results. Try again when it has ended."));
+    throw UsageError(
+        "Another stallmap run is measuring this GPU, and two at once would disturb "
+        "each other's results. Try again when it has ended.");
   }
   return claim;
 }

@@ -3,10 +3,10 @@
 #include <string>
 #include <vector>
 
-#include "core/placement.hpp"
-#include "core/text.hpp"
 #include "harness/platform.hpp"
 #include "harness/process.hpp"
+#include "host/placement.hpp"
+#include "support/text.hpp"
 
 namespace stallmap {
 
@@ -40,7 +40,7 @@ std::vector<Target> find_targets(const Platform& platform, int device,
 /// Throws UsageError, naming the difference, unless rows from `target` belong in this run.
 void require_same_setup(const Json& manifest, const Target& target);
 
-/// Keeps other stallmap runs off the GPU while it lives: each would spoil the other's timings.
+/// Keeps other stallmap runs off the GPU while it lives: each would disturb the other's timings.
 Descriptor claim_gpu(const Target& target);
 
 /// A token that no other run has.

@@ -5,9 +5,9 @@
 
 #include <cstdlib>
 
-#include "core/host_facts.hpp"
-#include "core/quiet_core.hpp"
 #include "harness/messages.hpp"
+#include "host/host_facts.hpp"
+#include "host/quiet_core.hpp"
 
 namespace stallmap {
 namespace {

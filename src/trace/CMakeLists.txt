@@ -7,7 +7,7 @@ target_include_directories(stallmap_trace_format PUBLIC ${PROJECT_SOURCE_DIR}/sr
 # Knows nothing of CUDA or CUPTI.
 add_library(stallmap_trace STATIC
   analysis/analysis.cpp analysis/copies.cpp
-  analysis/diagnosis.cpp analysis/findings.cpp analysis/glossary.cpp
+  analysis/diagnosis.cpp analysis/findings.cpp analysis/name_cache.cpp
   analysis/inventory.cpp analysis/notes.cpp analysis/place.cpp analysis/waits.cpp
   analysis/work_index.cpp launch/injection.cpp launch/program.cpp launch/self_trace.cpp
   output/advice.cpp
@@ -16,7 +16,7 @@ add_library(stallmap_trace STATIC
   saved/process.cpp saved/read_process.cpp saved/symbols.cpp)
 target_compile_definitions(stallmap_trace PRIVATE
   STALLMAP_RECORDER="../${recorder_folder}/libstallmap_recorder.so")
-target_link_libraries(stallmap_trace PUBLIC stallmap_core stallmap_trace_format ${CMAKE_DL_LIBS})
+target_link_libraries(stallmap_trace PUBLIC stallmap_support stallmap_trace_format ${CMAKE_DL_LIBS})
 
 # The part of the recorder that needs no CUPTI, and so is tested without a GPU.
 add_library(stallmap_record_writer OBJECT recorder/nvtx_ranges.cpp recorder/origin.cpp

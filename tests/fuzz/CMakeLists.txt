@@ -1,7 +1,7 @@
 # Every build declares these sources, so that clang-tidy finds their flags.
 set(recordings ${PROJECT_BINARY_DIR}/tests/trace/recordings)
 add_library(fuzz_support STATIC EXCLUDE_FROM_ALL entry.cpp replay.cpp)
-target_link_libraries(fuzz_support PUBLIC stallmap_trace)
+target_link_libraries(fuzz_support PUBLIC stallmap_schema stallmap_trace)
 target_compile_definitions(fuzz_support PRIVATE SAVED_TRACE="${recordings}/other_thread")
 add_custom_target(fuzzers)
 

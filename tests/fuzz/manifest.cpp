@@ -1,9 +1,9 @@
 // The input is a saved trace's manifest.
 #include "trace/saved/manifest.hpp"
 
-#include "core/file.hpp"
 #include "fuzz.hpp"
 #include "replay.hpp"
+#include "support/file.hpp"
 
 void stallmap::fuzz(std::string_view input) {
   using namespace trace;

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <random>
 
-#include "core/text.hpp"
+#include "support/text.hpp"
 #include "trace/format/records.hpp"
 
 extern "C" std::size_t LLVMFuzzerMutate(char* data, std::size_t size, std::size_t most);

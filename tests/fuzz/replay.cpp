@@ -1,8 +1,8 @@
 #include "replay.hpp"
 
-#include "core/csv.hpp"
-#include "core/file.hpp"
 #include "fuzz.hpp"
+#include "support/csv.hpp"
+#include "support/file.hpp"
 #include "trace/output/summary.hpp"
 #include "trace/output/tables.hpp"
 #include "trace/output/timeline.hpp"

@@ -1,10 +1,10 @@
 // Each line of the input is the argument of one `--set`.
 #include <set>
 
-#include "core/errors.hpp"
-#include "core/size.hpp"
-#include "core/sweep.hpp"
 #include "fuzz.hpp"
+#include "schema/sweep.hpp"
+#include "support/errors.hpp"
+#include "support/size.hpp"
 
 namespace stallmap {
 namespace {

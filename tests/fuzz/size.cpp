@@ -1,4 +1,4 @@
-#include "core/size.hpp"
+#include "support/size.hpp"
 
 #include <cmath>
 #include <string>

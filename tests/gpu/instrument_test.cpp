@@ -1,11 +1,12 @@
 // The gate and the byte checks could be wrong in either direction. These show that they are not.
 #include <gtest/gtest.h>
 
+#include "benchmarks/pipeline/pinned_ring.hpp"
+#include "benchmarks/shared/worker_rig.hpp"
 #include "calls/catalogue.hpp"
-#include "calls/waiting.hpp"
 #include "cuda/check.hpp"
 #include "cuda/checked_copy.hpp"
-#include "cuda/pinned_ring.hpp"
+#include "gate/trial.hpp"
 #include "kernels/spin.hpp"
 #include "tests/gpu/on_gpu.hpp"
 
@@ -16,7 +17,7 @@ class Instrument : public OnGpu {
  protected:
   static bool waits(const Operation& operation, StreamKind held, std::size_t index) {
     Rig& rig = process_rig();
-    return waits_for_stream(rig, operation, warm_up(operation), rig.stream(held, index));
+    return waits_for_stream(process_gate(), operation, warm_up(operation), rig.stream(held, index));
   }
 
   static Operation call(const std::string& name) {
@@ -36,7 +37,7 @@ TEST_F(Instrument, PinningHalfAGibibyteIsSlowButWaitsForNothing) {
   const Micros ungated = warm_up(pin);
   ASSERT_GT(ungated, std::chrono::milliseconds(10)) << "too quick to fool a fixed patience";
   Rig& rig = process_rig();
-  EXPECT_FALSE(waits_for_stream(rig, pin, ungated, rig.stream(StreamKind::nonblocking)));
+  EXPECT_FALSE(waits_for_stream(process_gate(), pin, ungated, rig.stream(StreamKind::nonblocking)));
 }
 
 TEST_F(Instrument, PerThreadCopyIgnoresABlockingStreamButWaitsForTheLegacyOne) {
@@ -48,7 +49,7 @@ TEST_F(Instrument, PerThreadCopyIgnoresABlockingStreamButWaitsForTheLegacyOne) {
 
 TEST_F(Instrument, AGateThatNobodyOpensEndsByItselfAndVoidsTheCase) {
   const Stopwatch watch;
-  const Hold hold(process_rig().gate(), cudaStreamLegacy);
+  const Hold hold(process_gate(), cudaStreamLegacy);
   drain();
   EXPECT_GT(watch.elapsed(), std::chrono::milliseconds(1500));
   EXPECT_THROW(hold.finish(), std::runtime_error);
@@ -56,7 +57,7 @@ TEST_F(Instrument, AGateThatNobodyOpensEndsByItselfAndVoidsTheCase) {
 
 TEST_F(Instrument, AGateOpensWhenItsHoldIsDestroyed) {
   {
-    const Hold hold(process_rig().gate(), cudaStreamLegacy);
+    const Hold hold(process_gate(), cudaStreamLegacy);
   }
   EXPECT_LT(time_us(drain), 500'000);
 }

@@ -1,7 +1,8 @@
 // Small cases that between them run every kernel of the suite, for compute-sanitizer to watch.
+#include "benchmarks/shared/worker_rig.hpp"
 #include "calls/catalogue.hpp"
 #include "cuda/check.hpp"
-#include "kernels/gate.hpp"
+#include "gate/kernel.hpp"
 #include "tests/gpu/on_gpu.hpp"
 
 namespace stallmap {
@@ -27,6 +28,7 @@ TEST_F(Kernels, RunToTheirEnd) {
       "launch/measure:latency/call:cudaLaunchKernel/bytes:32000/stream:nonblocking/kernels:1",
       "launch/measure:latency/call:cudaLaunchKernel/bytes:64/stream:nonblocking/kernels:1",
       "launch/measure:wait/call:cudaLaunchKernel/stream:nonblocking/kernel_us:0/wait:polled-flag",
+      "memset/call:cudaMemsetAsync/dst:device/bytes:1024/stream:nonblocking",
       "pipeline/measure:job/method:plain/bytes:1048576"};
   for (const char* use : {"kernel", "kernel-in-loaded-module", "graph", "kernel-beside-copies",
                           "printf", "device-malloc", "more-stack"}) {

@@ -4,7 +4,7 @@
 #include <cuda_runtime_api.h>
 #include <gtest/gtest.h>
 
-#include "benchmarks/suite.hpp"
+#include "tests/suite_with_example.hpp"
 
 namespace stallmap {
 
@@ -19,11 +19,10 @@ class OnGpu : public testing::Test {
 
   /// One visit to a case as a worker makes it, but in this process.
   static Cells measure(const std::string& name) {
-    static const Families families = suite();
     Cells cells;
     const auto body = [&](benchmark::State& state) {
       Measurement results(state);
-      find_family(families, split(name, '/').front()).measure(Case::from_name(name), results);
+      find_family(families(), split(name, '/').front()).measure(Case::from_name(name), results);
       while (!results.sampled() && state.KeepRunning()) state.SetIterationTime(0);
       cells = results.cells();
     };

@@ -1,6 +1,7 @@
 // The harness's own cost: the launch family against a bare loop, in turns within this process.
 #include <iostream>
 
+#include "benchmarks/shared/worker_rig.hpp"
 #include "calls/catalogue.hpp"
 #include "tests/gpu/bare_loop.hpp"
 #include "tests/gpu/on_gpu.hpp"

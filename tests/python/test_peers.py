@@ -10,10 +10,10 @@ from types import SimpleNamespace
 import pytest
 
 import made_up
+from peer_comparison import bandwidths, comm_scope, nvbandwidth, times
+from peer_comparison.command import main
+from peer_comparison.pcie import link_limit
 from stallmap.output.command import run_command
-from stallmap.peers import bandwidths, comm_scope, nvbandwidth, times
-from stallmap.peers.command import main
-from stallmap.peers.pcie import link_limit
 from stallmap.runs import load_manifest
 
 GBPS = {

@@ -3,7 +3,6 @@ import random
 
 import pytest
 
-import made_up
 from stallmap.report import waiting
 from stallmap.report.folding import ALL, fold, fold_to_conditions
 
@@ -52,39 +51,18 @@ def test_calls_with_different_sweeps_share_a_row():
 
 
 @pytest.mark.parametrize(
-    ("stream", "pattern", "text"),
+    ("waits_for", "text", "tone"),
     [
-        ("legacy", "....", "does not wait"),
-        ("nonblocking", "wwww", "waits for the whole device"),
-        ("legacy", "www.", "waits for its stream"),
-        ("per-thread", "ww..", "waits for its stream"),
-        ("blocking", "ww..", "waits for its stream"),
-        ("nonblocking", "w...", "waits for its stream"),
-        ("nonblocking", "ww..", "waits for its stream, the legacy stream"),
-        ("per-thread", "w...", "waits for its stream only"),
-        ("blocking", "...?", "not measured for other non-blocking streams"),
+        ("nothing", "does not wait", "good"),
+        ("the whole device", "waits for the whole device", "bad"),
+        ("its stream", "waits for its stream", "warn"),
+        ("only the legacy stream", "waits for only the legacy stream", "warn"),
+        ("", "not measured", "muted"),
     ],
 )
-def test_gate_patterns_are_read_by_stream_kind(stream, pattern, text):
-    verdicts = [{"w": True, ".": False, "?": None}[letter] for letter in pattern]
-    case = dict(zip(made_up.WAITS, verdicts, strict=True)) | {"stream": stream, "status": "ok"}
-    assert waiting.observed(case).text == text
-
-
-@pytest.mark.parametrize(
-    ("call", "seen", "documented", "surprise"),
-    [
-        ("cudaMemset", waiting.ITS_STREAM, "async", "against the docs"),
-        ("cudaMemcpy", waiting.NO_WAIT, "waits", "against the docs"),
-        ("cudaMemcpyAsync", waiting.ITS_STREAM, "may-wait", "despite the name"),
-        ("cudaFreeHost", waiting.WHOLE_DEVICE, "unstated", "hidden sync"),
-        ("cudaDeviceSynchronize", waiting.WHOLE_DEVICE, "waits", ""),
-        ("cudaMemcpy", waiting.ITS_STREAM, "unstated", ""),
-        ("cudaMemcpyAsync", waiting.NO_WAIT, "may-wait", ""),
-    ],
-)
-def test_surprises_are_named(call, seen, documented, surprise):
-    assert waiting.surprise(call, seen, documented) == surprise
+def test_the_stored_answer_is_laid_out_as_it_is(waits_for, text, tone):
+    cell = waiting.observed({"status": "ok", "waits_for": waits_for})
+    assert (cell.text, cell.tone) == (text, tone)
 
 
 def test_a_calls_forms_are_named_only_where_they_differ():

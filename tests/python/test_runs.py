@@ -170,7 +170,7 @@ def test_processes_that_disagree_give_ranges_or_no_verdict(tmp_path):
     cases = summary_of(tmp_path, family).set_index("call")
     assert list(cases.loc["range", ["capacity_low", "capacity", "capacity_high"]]) == [10, 11, 15]
     assert dict(cases["status"]) == {"range": "ok", "split": "unstable", "crash": "failed"}
-    assert cases.loc["split", "reason"] == "limit_found differs between processes"
+    assert cases.loc["split", "reason"] == "limit_found differs between runs"
     assert cases.loc["crash", "reason"] == "failed"
     assert cases.loc[["split", "crash"], ["capacity", "limit_found"]].isna().all(axis=None)
 

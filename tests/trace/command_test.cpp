@@ -3,8 +3,8 @@
 #include <random>
 #include <set>
 
-#include "core/errors.hpp"
 #include "shell.hpp"
+#include "support/errors.hpp"
 #include "trace/analysis/analysis.hpp"
 #include "trace/output/advice.hpp"
 #include "trace/output/summary.hpp"

@@ -3,8 +3,8 @@
 #include <fstream>
 #include <sstream>
 
-#include "core/csv.hpp"
 #include "made_up.hpp"
+#include "support/csv.hpp"
 #include "trace/launch/injection.hpp"
 #include "trace/output/summary.hpp"
 #include "trace/output/tables.hpp"

@@ -4,8 +4,6 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-import pandas as pd
-
 from stallmap.output.numbers import counted, format_bytes
 from stallmap.output.tables import Cell, Table
 from stallmap.report.folding import Outcome, Point, fold, fold_to_conditions
@@ -21,20 +19,6 @@ from stallmap.runs import Family
 
 Names = tuple[str, ...]
 
-_HELD = {
-    "waits_own": "its stream",
-    "waits_legacy": "the legacy stream",
-    "waits_blocking": "other blocking streams",
-    "waits_nonblocking": "other non-blocking streams",
-}
-# The legacy stream and the blocking ones wait for each other, so waiting for one's own stream
-# shows at more than one gate.
-_OWN_STREAM = {
-    "legacy": (True, True, True, False),
-    "per-thread": (True, True, False, False),
-    "blocking": (True, True, False, False),
-    "nonblocking": (True, False, False, False),
-}
 _DOCUMENTED = {"async": "asynchronous", "may-wait": "may wait"}
 _MEMORY_GROUPS = {
     "any": set(MEMORY_KINDS),
@@ -43,12 +27,7 @@ _MEMORY_GROUPS = {
     "page-locked": {"pinned", "registered"},
 }
 
-WHOLE_DEVICE = Cell("waits for the whole device", "bad")
-ITS_STREAM = Cell("waits for its stream", "warn")
-# Not even for the legacy stream. Enough of a difference for the matrix, too fine for the table.
-_ITS_STREAM_ONLY = Cell("waits for its stream only", "warn")
-NO_WAIT = Cell("does not wait", "good")
-
+_NO_WAIT = Cell("does not wait", "good")
 READING = (
     "A row holds for every memory kind, size and stream kind measured for its calls, unless it "
     "names some. Page-locked is pinned or registered; host is pageable or page-locked."
@@ -66,44 +45,25 @@ class WaitRow:
 
 
 def reads_as_waiting(family: Family) -> bool:
-    needed = {"call", "src", "dst", "bytes", "stream", *_HELD}
+    needed = {"call", "src", "dst", "bytes", "stream", "waits_for", "surprise"}
     return family.name == "blocking" and needed <= family.columns.keys()
 
 
 def observed(case: Case) -> Cell:
     if case["status"] != "ok":
         return status_cell(case["status"])
-    pattern = tuple(None if pd.isna(case[name]) else bool(case[name]) for name in _HELD)
-    if pattern == (False,) * 4:
-        return NO_WAIT
-    if pattern == (True,) * 4:
-        return WHOLE_DEVICE
-    if pattern == _OWN_STREAM.get(case["stream"]):
-        return ITS_STREAM
-    if pattern == _OWN_STREAM["nonblocking"]:
-        return _ITS_STREAM_ONLY
-    parts = []
-    for verdict, words in ((True, "waits for"), (None, "not measured for")):
-        held = [name for index, name in enumerate(_HELD.values()) if pattern[index] is verdict]
-        if held:
-            parts.append(f"{words} {', '.join(held)}")
-    return Cell("; ".join(parts), "warn" if True in pattern else "muted")
+    if not (waited := case["waits_for"]):
+        return Cell("not measured", "muted")
+    if waited == "nothing":
+        return _NO_WAIT
+    return Cell(f"waits for {waited}", "bad" if waited == "the whole device" else "warn")
 
 
 def _observed_order(cell: Cell) -> tuple[int, str]:
     """The widest waits first, and last what gave no verdict."""
-    known = {WHOLE_DEVICE: 0, ITS_STREAM: 2, NO_WAIT: 3}
-    return known.get(cell, 1 if cell.tone == "warn" else 4), cell.text
-
-
-def surprise(call: str, seen: Cell, documented: str) -> str:
-    """Why a reader would not expect this; empty if they would."""
-    waits = seen.text.startswith("waits")
-    if (waits and documented == "async") or (seen == NO_WAIT and documented == "waits"):
-        return "against the docs"
-    if waits and "Async" in call:
-        return "despite the name"
-    return "hidden sync" if waits and seen != ITS_STREAM and documented != "waits" else ""
+    if cell.text.startswith("waits"):
+        return int(cell.tone != "bad"), cell.text
+    return 2 if cell == _NO_WAIT else 3, cell.text
 
 
 def point_of(case: Case) -> Point:
@@ -135,10 +95,9 @@ def wait_rows(results: Results) -> list[WaitRow]:
     outcomes = {}
     for case in results.cases.to_dict("records"):
         if case["status"] != "unsupported":
-            seen, says = observed(case), case.get("documented", "")
-            seen = ITS_STREAM if seen == _ITS_STREAM_ONLY else seen
-            why = surprise(case["call"], seen, says)
-            outcomes[point_of(case)] = (seen, _DOCUMENTED.get(says, says), why)
+            says = case.get("documented", "")
+            why = case["surprise"] if case["status"] == "ok" else ""
+            outcomes[point_of(case)] = (observed(case), _DOCUMENTED.get(says, says), why)
     rows = [WaitRow(calls, when, *outcome) for calls, when, outcome in fold_calls(outcomes)]
     return sorted(rows, key=lambda row: (_observed_order(row.observed), not row.surprise))
 

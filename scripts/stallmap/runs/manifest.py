@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from stallmap.runs.errors import InputError
+from stallmap.runs.migration import ADDED_COLUMNS, needs_migration
 
 FORMAT = 1
 KINDS = ("axis", "verdict", "count", "timing", "note")
@@ -48,6 +49,7 @@ class Family:
     columns: dict[str, Column]
     plots: tuple[Plot, ...]
     host_read_gbps: tuple[float, ...] = ()
+    migrated: bool = False  # Whether `columns` has some that the file lacks.
 
     def of_kind(self, *kinds: str) -> list[Column]:
         return [column for column in self.columns.values() if column.kind in kinds]
@@ -137,6 +139,8 @@ def _family(name: str, entry: Any) -> Family:
     if not re.fullmatch(r"\w[\w-]*", name):
         raise ValueError(f"{name!r} is not a family name")
     columns = [_column(item) for item in _get(entry, "columns", list)]
+    if migrated := needs_migration(name, [column.name for column in columns]):
+        columns += [Column(added, "note", meaning) for added, meaning in ADDED_COLUMNS.items()]
     family = Family(
         name=name,
         question=_get(entry, "question", str, ""),
@@ -145,6 +149,7 @@ def _family(name: str, entry: Any) -> Family:
         columns={column.name: column for column in columns},
         plots=tuple(_plot(item) for item in _get(entry, "plots", list, [])),
         host_read_gbps=tuple(map(_speed, _get(entry, "host_read_gbps", list, []))),
+        migrated=migrated,
     )
     _check_references(family)
     return family

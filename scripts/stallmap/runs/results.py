@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ import pandas as pd
 from stallmap.runs import cells
 from stallmap.runs.errors import InputError
 from stallmap.runs.manifest import Family
+from stallmap.runs.migration import ADDED_COLUMNS, migrate
 
 FIXED_COLUMNS = ("case", "process", "status", "reason")
 DISTURBED = "disturbed"
@@ -26,6 +28,11 @@ def read_results(path: Path, family: Family, finished: bool) -> pd.DataFrame:
     Numbers are float64 (NaN where empty), verdicts nullable booleans and the rest text ("" where
     empty). `process` is int64.
     """
+    if family.migrated:
+        stored = {name: one for name, one in family.columns.items() if name not in ADDED_COLUMNS}
+        return migrate(
+            read_results(path, replace(family, columns=stored, migrated=False), finished)
+        )
     names = [*FIXED_COLUMNS, *family.columns]
     try:
         if not path.exists() and family.rows > 0:

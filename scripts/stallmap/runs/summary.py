@@ -16,8 +16,9 @@ BAND = (0.1, 0.9)  # The quantiles of a timing's processes that bound its band.
 def summarize(family: Family, frame: pd.DataFrame) -> pd.DataFrame:
     """A row per case: `case`, `status`, `reason`, `processes` and the family's columns.
 
-    A case has the worst status of its processes, and is unstable if their verdicts differ. Only ok
-    cases carry results. A count or timing is the median of the processes, with NAME_low and
+    A case has the worst status of its processes. The stallmap command marks those that disagree
+    within a run; a verdict that differs between pooled runs makes the case unstable here.
+    Only ok cases carry results. A count or timing is the median of the processes, with NAME_low and
     NAME_high beside it: a count's whole range, `max_column` included, and a timing's BAND.
     A count also has NAME_processes: how many of the processes found one.
     """
@@ -37,7 +38,7 @@ def summarize(family: Family, frame: pd.DataFrame) -> pd.DataFrame:
     verdicts = {column.name: quantiles(column.name, 0, 1) for column in family.of_kind("verdict")}
     for name, (low, high) in verdicts.items():
         differ = (low < high) & (status == "ok")
-        status[differ], reason[differ] = "unstable", f"{name} differs between processes"
+        status[differ], reason[differ] = "unstable", f"{name} differs between runs"
     ok = status == "ok"
 
     data: dict[str, Any] = {

@@ -49,8 +49,8 @@ Analysis::Analysis(const Manifest& manifest, std::string wanted_kernel) : manife
 
 std::vector<Stall> Analysis::add(const Process& process, std::size_t most_kept) {
   const WorkIndex work(process);
-  Glossary glossary(process, manifest_.symbols);
-  const Context context{process, work, glossary};
+  NameCache name_cache(process, manifest_.symbols);
+  const Context context{process, work, name_cache};
   ++findings_.processes;
   findings_.calls += process.calls.size();
   findings_.records += process.records;
@@ -89,9 +89,9 @@ std::vector<Stall> Analysis::add_stalls(const Context& context, std::size_t most
 }
 
 void Analysis::add_stall(const Context& context, const Stall& stall, ContentId origin) {
-  const auto& [process, work, glossary] = context;
+  const auto& [process, work, name_cache] = context;
   const CallRecord& call = *stall.call;
-  const Glossary::Entry& entry = glossary.entry(call, origin);
+  const NameCache::Entry& entry = name_cache.entry(call, origin);
   WorkRecord copy{};
   std::uint64_t bytes = 0;
   for (const WorkRecord* queued : work.queued_by(call)) {
@@ -113,10 +113,10 @@ void Analysis::add_stall(const Context& context, const Stall& stall, ContentId o
   site.transfer += static_cast<double>(stall.transfer);
   site.never_returned |= call.end == 0;
   if (stall.awaited != nullptr) {
-    site.awaited.amounts[glossary.name(*stall.awaited)] += static_cast<double>(stall.waiting);
+    site.awaited.amounts[name_cache.name(*stall.awaited)] += static_cast<double>(stall.waiting);
   }
   if (stall.holder != nullptr) {
-    const Place& holder = glossary.entry(*stall.holder).place;
+    const Place& holder = name_cache.entry(*stall.holder).place;
     site.holders.amounts[holder.call + " from " + holder.site.describe()] += lost;
   }
   if (const std::string& range = process.text(process.origin(origin).range); !range.empty()) {

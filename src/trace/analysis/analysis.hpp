@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "trace/analysis/findings.hpp"
-#include "trace/analysis/glossary.hpp"
+#include "trace/analysis/name_cache.hpp"
 #include "trace/analysis/work_index.hpp"
 #include "trace/saved/manifest.hpp"
 
@@ -26,7 +26,7 @@ class Analysis {
   struct Context {
     const Process& process;
     const WorkIndex& work;
-    Glossary& glossary;
+    NameCache& name_cache;
   };
 
   std::vector<Stall> add_stalls(const Context& context, std::size_t most_kept);

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "core/statistics.hpp"
-#include "core/text.hpp"
+#include "support/statistics.hpp"
+#include "support/text.hpp"
 #include "trace/analysis/place.hpp"
 #include "trace/analysis/stall.hpp"
 

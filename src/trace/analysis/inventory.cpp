@@ -7,7 +7,7 @@
 namespace stallmap::trace {
 namespace {
 
-const Glossary::Entry kNoCall{{"the driver"}};
+const NameCache::Entry kNoCall{{"the driver"}};
 
 double duration(Nanoseconds start, Nanoseconds end) {
   return static_cast<double>(Interval{start, end}.length());
@@ -16,11 +16,11 @@ double duration(Nanoseconds start, Nanoseconds end) {
 }  // namespace
 
 void Analysis::add_transfers(const Context& context) {
-  const auto& [process, index, glossary] = context;
+  const auto& [process, index, name_cache] = context;
   for (const WorkRecord& work : process.work) {
     if (work.kind == WorkKind::kKernel) continue;
     const CallRecord* call = process.call(work.correlation);
-    const Glossary::Entry& entry = call != nullptr ? glossary.entry(*call) : kNoCall;
+    const NameCache::Entry& entry = call != nullptr ? name_cache.entry(*call) : kNoCall;
     TransferSite& site = slot(transfers_, entry.key, work.kind, work.source, work.destination);
     if (site.count == 0) {
       site = {entry.place, work.kind == WorkKind::kCopy ? "copy" : "memset", work.source,
@@ -42,7 +42,7 @@ void Analysis::add_launches(const Context& context) {
       name->second = demangle(process.text(kernel));
     }
     if (name->second.empty()) return;
-    const Glossary::Entry& entry = call != nullptr ? context.glossary.entry(*call) : kNoCall;
+    const NameCache::Entry& entry = call != nullptr ? context.name_cache.entry(*call) : kNoCall;
     LaunchSite& site = slot(launches_, name->second, entry.key);
     if (site.count == 0) site = {name->second, entry.place};
     ++site.count;
@@ -63,7 +63,7 @@ void Analysis::add_managed(const Context& context) {
     const WorkRecord* kernel = record.kind == ManagedKind::kCpuFault
                                    ? nullptr
                                    : context.work.kernel_running_at(record.start);
-    const std::string& during = kernel != nullptr ? context.glossary.name(*kernel) : none;
+    const std::string& during = kernel != nullptr ? context.name_cache.name(*kernel) : none;
     ManagedTraffic& traffic = slot(managed_, record.kind, during);
     if (traffic.count == 0) traffic = {record.kind, during};
     const bool is_fault = record.kind <= ManagedKind::kGpuFault;

@@ -5,7 +5,7 @@
 
 #include <cstdlib>
 
-#include "core/file.hpp"
+#include "support/file.hpp"
 
 namespace stallmap::trace {
 namespace {

@@ -9,7 +9,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "core/file.hpp"
+#include "support/file.hpp"
 
 namespace stallmap::trace {
 namespace {

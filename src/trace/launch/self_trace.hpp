@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/file.hpp"
+#include "support/file.hpp"
 #include "trace/saved/process.hpp"
 
 namespace stallmap::trace {

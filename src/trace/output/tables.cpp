@@ -5,7 +5,7 @@
 #include <cmath>
 #include <ostream>
 
-#include "core/csv.hpp"
+#include "support/csv.hpp"
 #include "trace/output/advice.hpp"
 #include "trace/output/wording.hpp"
 #include "trace/saved/manifest.hpp"

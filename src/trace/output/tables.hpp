@@ -3,7 +3,7 @@
 #include <array>
 #include <filesystem>
 
-#include "core/json.hpp"
+#include "support/json.hpp"
 #include "trace/analysis/findings.hpp"
 
 namespace stallmap::trace {

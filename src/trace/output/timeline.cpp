@@ -43,7 +43,7 @@ std::size_t show_longest(const std::vector<Record>& records, std::size_t most, N
 class Timeline::ProcessWriter {
  public:
   ProcessWriter(Timeline& timeline, const Process& process, const Symbols& symbols)
-      : timeline_(timeline), process_(process), glossary_(process, symbols) {
+      : timeline_(timeline), process_(process), name_cache_(process, symbols) {
     const std::string name = fmt::format("{} ({})", process.program, process.pid);
     write({{"ph", "M"}, {"name", "process_name"}, {"args", {{"name", name}}}});
   }
@@ -51,10 +51,10 @@ class Timeline::ProcessWriter {
   void call(const CallRecord& call, const Stall* stall) {
     Json details = Json::object();
     if (call.origin != 0) {
-      details = {{"place", glossary_.entry(call).place.site.describe()},
+      details = {{"place", name_cache_.entry(call).place.site.describe()},
                  {"nvtx_range", process_.text(process_.origin(call.origin).range)}};
     }
-    std::string name = glossary_.entry(call).place.call;
+    std::string name = name_cache_.entry(call).place.call;
     if (stall != nullptr) {
       name += fmt::format(": {}", name_of(stall->cause));
       details["evidence"] = name_of(stall->evidence);
@@ -69,7 +69,7 @@ class Timeline::ProcessWriter {
     work_tracks_[&work] = free_lane(
         fmt::format("GPU {} stream {}{}", work.device, work.stream, legacy ? " (legacy)" : ""),
         {work.start, work.end});
-    slice(track(work), {work.start, work.end}, glossary_.name(work), "gpu",
+    slice(track(work), {work.start, work.end}, name_cache_.name(work), "gpu",
           work.kind == WorkKind::kKernel ? Json::object() : Json{{"bytes", work.name_or_bytes}});
   }
 
@@ -141,7 +141,7 @@ class Timeline::ProcessWriter {
 
   Timeline& timeline_;
   const Process& process_;
-  Glossary glossary_;
+  NameCache name_cache_;
   std::unordered_map<std::string, std::size_t> tracks_;
   std::unordered_map<std::string, std::vector<Nanoseconds>> lane_ends_;
   std::unordered_map<const WorkRecord*, std::size_t> work_tracks_;

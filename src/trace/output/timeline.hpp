@@ -3,7 +3,7 @@
 #include <iosfwd>
 #include <vector>
 
-#include "trace/analysis/glossary.hpp"
+#include "trace/analysis/name_cache.hpp"
 
 namespace stallmap::trace {
 

@@ -4,7 +4,7 @@
 
 #include <ostream>
 
-#include "core/errors.hpp"
+#include "support/errors.hpp"
 #include "trace/analysis/analysis.hpp"
 #include "trace/output/tables.hpp"
 #include "trace/output/timeline.hpp"

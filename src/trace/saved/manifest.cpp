@@ -4,7 +4,7 @@
 
 #include <fstream>
 
-#include "core/file.hpp"
+#include "support/file.hpp"
 #include "trace/saved/printable.hpp"
 #include "trace/saved/whole_number.hpp"
 

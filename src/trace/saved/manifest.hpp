@@ -5,7 +5,7 @@
 #include <iosfwd>
 #include <optional>
 
-#include "core/text.hpp"
+#include "support/text.hpp"
 #include "trace/saved/symbols.hpp"
 
 namespace stallmap::trace {

@@ -1,6 +1,6 @@
 #include "trace/saved/printable.hpp"
 
-#include "core/json.hpp"
+#include "support/json.hpp"
 
 namespace stallmap::trace {
 

@@ -5,7 +5,7 @@
 #include <fstream>
 #include <span>
 
-#include "core/file.hpp"
+#include "support/file.hpp"
 #include "trace/saved/process.hpp"
 
 namespace stallmap::trace {

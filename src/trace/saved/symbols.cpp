@@ -8,7 +8,7 @@
 #include <optional>
 #include <span>
 
-#include "core/text.hpp"
+#include "support/text.hpp"
 #include "trace/saved/elf_file.hpp"
 #include "trace/saved/whole_number.hpp"
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/json.hpp"
+#include "support/json.hpp"
 #include "trace/saved/process.hpp"
 
 namespace stallmap::trace {

@@ -3,7 +3,7 @@
 #include <limits>
 #include <stdexcept>
 
-#include "core/json.hpp"
+#include "support/json.hpp"
 
 namespace stallmap::trace {
 

@@ -1,0 +1,134 @@
+#include "benchmarks/blocking/summary.hpp"
+
+#include <set>
+
+#include "results/fold.hpp"
+#include "results/summary.hpp"
+#include "support/size.hpp"
+
+namespace stallmap {
+namespace {
+
+enum Part : std::size_t { kCall, kSource, kDestination, kSize, kStream };
+enum Outcome : std::size_t { kWaitsFor, kDocumented, kSurprise };
+
+const std::string kNothing = "nothing";
+const std::string kDevice = "the whole device";
+const std::string kAny = "any";
+
+std::string call_name(const Row& row) {
+  const std::string detail = row.cell("detail");
+  const std::string numa = row.cell(kNuma.name);
+  return row.cell("call") + (detail.empty() ? "" : "(" + detail + ")") +
+         (numa.empty() ? "" : "@" + numa);
+}
+
+Box box_of(const Row& row) {
+  const auto bytes = parse_count(row.cell("bytes"));
+  return {{{call_name(row)},
+           {row.cell("src")},
+           {row.cell("dst")},
+           {bytes ? format_size(*bytes) : ""},
+           {row.cell("stream")}},
+          {row.cell("waits_for"), row.cell("documented"), row.cell("surprise")}};
+}
+
+// Sizes and streams that made no difference become "any", which lets different calls share a row.
+void shorten(std::vector<Box>& boxes, Part part) {
+  const auto subject = [](const Box& box) {
+    return std::vector(box.values.begin(), box.values.begin() + kSize);
+  };
+  std::map<std::vector<Strings>, std::set<std::string>> measured;
+  for (const auto& box : boxes) {
+    measured[subject(box)].insert(box.values[part].begin(), box.values[part].end());
+  }
+  for (auto& box : boxes) {
+    const auto count = box.values[part].size();
+    if (count > 1 && count == measured[subject(box)].size()) box.values[part] = {kAny};
+  }
+}
+
+std::vector<Box> folded(const std::vector<Row>& rows) {
+  std::vector<Box> boxes;
+  for (const auto& row : rows) boxes.push_back(box_of(row));
+  boxes = fold(boxes, {kStream, kSize});
+  shorten(boxes, kStream);
+  shorten(boxes, kSize);
+  return fold(fold(boxes, {kCall}), {kDestination, kSource, kCall});
+}
+
+std::string listed(const Box& box, Part part) { return join(box.values[part], ", "); }
+
+std::string circumstances(const Box& box) {
+  const auto phrase = [&](Part part, const std::string& before, const std::string& after) {
+    const std::string values = join(box.values[part], " or ");
+    return values.empty() || values == kAny ? "" : before + values + after;
+  };
+  const bool is_copy = !listed(box, kSource).empty();
+  return phrase(kSource, " from ", "") +
+         phrase(kDestination, is_copy ? " to " : " on ", " memory") + phrase(kSize, " at ", "") +
+         phrase(kStream, " on a ", " stream");
+}
+
+std::string surprises(const std::vector<Box>& boxes) {
+  std::vector<Box> surprising;
+  for (const auto& box : boxes) {
+    if (box.outcome[kSurprise].empty()) continue;
+    for (const auto& call : box.values[kCall]) {
+      surprising.push_back(
+          {box.values,
+           {"waits for " + box.outcome[kWaitsFor] + " (" + box.outcome[kSurprise] + ")"}});
+      surprising.back().values[kCall] = {call};
+    }
+  }
+  if (surprising.empty()) return "No surprises among these cases.\n";
+  std::string text = "Surprises:\n";
+  for (const auto& box : fold(surprising, {kStream, kCall, kDestination, kSource})) {
+    const std::string sentence = listed(box, kCall) + circumstances(box) + ": " + box.outcome[0];
+    text += "- " + join(wrap(sentence + ".", 98), "\n  ") + "\n";
+  }
+  return text;
+}
+
+std::string table_of(std::vector<Box> boxes) {
+  const auto rank = [](const Box& box) {
+    return box.outcome[kWaitsFor] == kDevice ? 0 : box.outcome[kWaitsFor] == kNothing ? 2 : 1;
+  };
+  std::stable_sort(boxes.begin(), boxes.end(),
+                   [&](const Box& left, const Box& right) { return rank(left) < rank(right); });
+  std::vector<Strings> table = {
+      {"call", "from", "to", "size", "stream", "waits for", "documented"}};
+  for (const auto& box : boxes) {
+    Strings& line = table.emplace_back();
+    for (const auto& values : box.values) line.push_back(join(values, ", "));
+    line.insert(line.end(), {box.outcome[kWaitsFor], box.outcome[kDocumented]});
+  }
+  return format_table(table, 22);
+}
+
+}  // namespace
+
+std::string blocking_summary(const Schema& schema, const std::vector<Row>& rows) {
+  std::set<std::string> tabled;
+  for (const auto& row : rows) {
+    const bool plain = row.cell("waits_for") == kNothing && row.cell("surprise").empty();
+    if (row.status != Status::ok || !plain) tabled.insert(call_name(row));
+  }
+  std::vector<Row> table_rows;
+  Strings never;
+  for (const auto& row : in_sweep_order(schema, rows)) {
+    tabled.contains(call_name(row)) ? table_rows.push_back(row) : add_unique(never, call_name(row));
+  }
+  const auto boxes = folded(table_rows);
+  std::string text = boxes.empty() ? "" : table_of(boxes) + "\n";
+  if (!never.empty()) {
+    text += join(wrap("Waited for nothing in any case: " + join(never, ", ") + ".", 100), "\n") +
+            "\n\n";
+  }
+  return text + surprises(boxes) +
+         "\nIn the table, \"any\" stands for every value that was measured. These verdicts are "
+         "what one\n"
+         "driver did; NVIDIA guarantees only what it documents.\n";
+}
+
+}  // namespace stallmap

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <memory>
+
+#include "benchmarks/pipeline/pinned_ring.hpp"
+#include "cuda/checked_copy.hpp"
+
+// Ways to do one job, for the `pipeline` family: get host data to the GPU, invert it, get it back.
+namespace stallmap {
+
+enum class Cure { plain, copy_thread, register_in_place, ring, managed, pinned };
+
+/// Which parts of the job to do.
+struct Stages {
+  bool upload;
+  bool compute;
+  bool download;
+};
+
+struct RingShape {
+  std::size_t bytes;
+  std::size_t piece_bytes;
+  std::size_t threads;
+  Stores stores;
+};
+
+class Pipeline {
+ public:
+  /// `bytes` is a multiple of 8. `ring` matters only to that cure. Without `returns` there is no
+  /// output buffer, and only the upload can be run.
+  Pipeline(Rig& rig, Cure cure, std::size_t bytes, bool returns, const RingShape& ring);
+
+  /// Microseconds until the stages are done, and until the calling thread was free.
+  std::array<double, 2> run(Stages stages);
+
+  /// Undoes what earlier runs wrote. `verify` needs it to have been called.
+  void reset_output() const;
+
+  /// After a run of all stages, or of the upload if that is all there is.
+  void verify() const;
+
+ private:
+  void start(Stages stages);
+  void finish(Stages stages);
+  void compute(std::size_t offset, std::size_t bytes, cudaStream_t stream) const;
+  void start_streamed(Stages stages);
+  void start_with_copy_thread(Stages stages);
+
+  Rig& rig_;
+  Cure cure_;
+  std::size_t bytes_;
+  CheckedCopy upload_;
+  std::optional<View> output_;
+  std::unique_ptr<PinnedRing> ring_;
+  std::vector<Event> uploaded_;
+  std::vector<Event> computed_;
+  std::atomic<std::size_t> uploads_ = 0;
+  std::atomic<std::size_t> launches_ = 0;
+  ThreadTeam copy_thread_;
+};
+
+}  // namespace stallmap

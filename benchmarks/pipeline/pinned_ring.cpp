@@ -1,0 +1,150 @@
+#include "benchmarks/pipeline/pinned_ring.hpp"
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+#include <algorithm>
+#include <cstring>
+
+#include "cuda/check.hpp"
+
+namespace stallmap {
+namespace {
+
+// One for each stage of a job, and one queued behind them.
+constexpr std::size_t kTransfers = 4;
+
+void copy_streaming(std::byte* to, const std::byte* from, std::size_t bytes) {
+  std::size_t done = 0;
+#ifdef __SSE2__
+  constexpr std::size_t kLine = 64;
+  // The hardware's prefetcher stops at each page's end.
+  constexpr std::size_t kAhead = 4096;
+  const bool aligned = reinterpret_cast<std::uintptr_t>(to) % kLine == 0;
+  for (; aligned && done + kLine <= bytes; done += kLine) {
+    if (done + kAhead < bytes) __builtin_prefetch(from + done + kAhead, 0, 2);
+    for (std::size_t at = done; at < done + kLine; at += sizeof(__m128i)) {
+      _mm_stream_si128(reinterpret_cast<__m128i*>(to + at),
+                       _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + at)));
+    }
+  }
+  _mm_sfence();
+#endif
+  std::memcpy(to + done, from + done, bytes - done);
+}
+
+void copy_demoted(std::byte* to, const std::byte* from, std::size_t bytes) {
+  constexpr std::size_t kStep = 16384;
+  for (std::size_t done = 0; done < bytes; done += kStep) {
+    const std::size_t count = std::min(kStep, bytes - done);
+    std::memcpy(to + done, from + done, count);
+#ifdef __x86_64__
+    // Processors without the instruction take it as a no-op.
+    for (std::size_t at = 0; at < count; at += 64)
+      asm volatile("cldemote %0" : : "m"(to[done + at]));
+#endif
+  }
+}
+
+// Takes the next piece for this thread, if that is below `limit`.
+bool claim(std::atomic<std::size_t>& next, std::size_t limit, std::size_t& piece) {
+  for (piece = next; piece < limit;) {
+    if (next.compare_exchange_weak(piece, piece + 1)) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+PinnedRing::PinnedRing(const View& ring, std::size_t piece_bytes, std::size_t helpers,
+                       Stores stores)
+    : ring_(ring),
+      piece_bytes_(piece_bytes),
+      slots_(ring.size / piece_bytes),
+      stores_(stores),
+      transfers_(kTransfers),
+      team_(helpers + 1) {}
+
+void PinnedRing::start(Job job) {
+  job_ = std::move(job);
+  pieces_ = (job_.bytes + piece_bytes_ - 1) / piece_bytes_;
+  filled_ = std::vector<std::atomic<bool>>(pieces_);
+  drained_ = std::vector<std::atomic<bool>>(pieces_);
+  next_fill_ = landed_ = freed_ = 0;
+  next_drain_ = job_.output != nullptr ? 0 : pieces_;
+  team_.start([this](std::size_t member) { member == 0 ? submit() : help(); });
+}
+
+std::byte* PinnedRing::slot(std::size_t piece) const {
+  return ring_.data + piece % slots_ * piece_bytes_;
+}
+
+void PinnedRing::copy_piece(std::size_t piece, std::byte* to, const std::byte* from) const {
+  const std::size_t bytes = std::min(piece_bytes_, job_.bytes - piece * piece_bytes_);
+  if (stores_ == Stores::streaming) {
+    copy_streaming(to, from, bytes);
+  } else if (stores_ == Stores::demoted && to == slot(piece)) {
+    copy_demoted(to, from, bytes);
+  } else {
+    std::memcpy(to, from, bytes);
+  }
+}
+
+void PinnedRing::help() {
+  while ((next_fill_ < pieces_ || next_drain_ < pieces_) && !team_.cancelled()) {
+    std::size_t piece = 0;
+    if (claim(next_drain_, landed_, piece)) {
+      copy_piece(piece, job_.output + piece * piece_bytes_, slot(piece));
+      drained_[piece] = true;
+    } else if (claim(next_fill_, std::min(pieces_, freed_ + slots_), piece)) {
+      if (job_.input != nullptr) copy_piece(piece, slot(piece), job_.input + piece * piece_bytes_);
+      filled_[piece] = true;
+    } else {
+      std::this_thread::yield();
+    }
+  }
+}
+
+// Results come back into the slots that their input left.
+void PinnedRing::send(Transfer& transfer, std::size_t first, std::size_t end) {
+  std::byte* part = job_.device + first * piece_bytes_;
+  const std::size_t bytes = std::min(end * piece_bytes_, job_.bytes) - first * piece_bytes_;
+  cudaStream_t stream = transfer.stream.get();
+  if (job_.input != nullptr) {
+    check(cudaMemcpyAsync(part, slot(first), bytes, cudaMemcpyHostToDevice, stream));
+  }
+  job_.process(part, bytes, stream);
+  if (job_.output != nullptr) {
+    check(cudaMemcpyAsync(slot(first), part, bytes, cudaMemcpyDeviceToHost, stream));
+  }
+  check(cudaEventRecord(transfer.done.get(), stream));
+  transfer.end = end;
+}
+
+void PinnedRing::submit() {
+  const std::size_t longest = std::max<std::size_t>(slots_ / (2 * kTransfers), 1);
+  std::size_t ready = 0;
+  std::size_t sent = 0;
+  std::size_t oldest = 0;
+  std::size_t next = 0;
+  while (freed_ < pieces_ && !team_.cancelled()) {
+    while (ready < pieces_ && filled_[ready]) ++ready;
+    if (ready > sent && next - oldest < kTransfers) {
+      const std::size_t ring_end = sent - sent % slots_ + slots_;
+      const std::size_t end = std::min({ready, ring_end, sent + longest});
+      send(transfers_[next++ % kTransfers], sent, end);
+      sent = end;
+    }
+    // Nothing to send or to poll: with few CPUs, the helpers need this one.
+    if (oldest == next) std::this_thread::yield();
+    if (const Transfer& transfer = transfers_[oldest % kTransfers];
+        oldest < next && finished(cudaEventQuery(transfer.done.get()))) {
+      landed_ = transfer.end;
+      ++oldest;
+    }
+    while (freed_ < landed_ && (job_.output == nullptr || drained_[freed_])) ++freed_;
+  }
+}
+
+}  // namespace stallmap

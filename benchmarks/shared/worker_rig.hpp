@@ -1,0 +1,22 @@
+#pragma once
+
+#include "cuda/rig.hpp"
+#include "gate/hold.hpp"
+#include "harness/family.hpp"
+
+// What the cases of one worker process share.
+namespace stallmap {
+
+/// Made, with the context, when the first case asks for it.
+Rig& process_rig();
+
+/// For the context of `process_rig()`.
+Gate& process_gate();
+
+/// Gives `measure` the worker's Rig and an idle device.
+Measure with_rig(std::function<void(Rig&, const Case&, Measurement&)> measure);
+
+/// An empty kernel, and the wait for it.
+void round_trip(cudaStream_t stream);
+
+}  // namespace stallmap

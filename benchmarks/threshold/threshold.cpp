@@ -1,0 +1,71 @@
+#include "benchmarks/shared/columns.hpp"
+#include "benchmarks/shared/worker_rig.hpp"
+#include "benchmarks/threshold/search.hpp"
+#include "calls/catalogue.hpp"
+#include "gate/trial.hpp"
+#include "kernels/symbol.hpp"
+
+namespace stallmap {
+namespace {
+
+const Count largest_async =
+    Count{"largest_async_bytes",
+          "The largest copy that returns while its stream is held; 0 if none", "bytes",
+          Better::higher}
+        .up_to(column::limit_found);
+
+std::size_t largest_tried(const Case& point) {
+  const bool symbol = point[axis::call].find("Symbol") != std::string::npos;
+  return symbol ? kernels::kLargestSymbolCopy : 64 * MiB;
+}
+
+void measure(Rig& rig, const Case& point, Measurement& results) {
+  const Limit limit = find_threshold(largest_tried(point), [&](std::size_t bytes) {
+    const Operation copy = make_operation(rig, point.with(axis::bytes, bytes));
+    const bool waits =
+        waits_for_stream(process_gate(), copy, warm_up(copy), rig.stream(point[axis::stream]));
+    copy.verify();
+    return waits;
+  });
+  results.set(largest_async, limit.value);
+  results.set(column::limit_found, limit.found);
+}
+
+std::vector<Grid> grids() {
+  std::vector<Grid> grids;
+  for (const char* name :
+       {"cudaMemcpy", "cudaMemcpyAsync", "cudaMemcpyToSymbol", "cudaMemcpyToSymbolAsync",
+        "cudaMemcpyFromSymbol", "cudaMemcpyFromSymbolAsync"}) {
+    const Grid grid = find_call(name).grid.without(axis::bytes).untimed();
+    grids.push_back(grid.preferring(axis::dst, {Memory::device}));
+    grids.push_back(grid.preferring(axis::src, {Memory::device}));
+  }
+  return grids;
+}
+
+Grid quick() { return usual_calls().only(axis::call, {"cudaMemcpy", "cudaMemcpyAsync"}); }
+
+}  // namespace
+
+Family threshold_family() {
+  return {.schema = {.name = "threshold",
+                     .question = "At what size, to the byte, does a copy start to wait?",
+                     .axes = {&axis::call, &axis::src, &axis::dst, &axis::stream},
+                     .results = {&largest_async, &column::limit_found},
+                     .grids = grids(),
+                     .plots = {{.name = "uploads",
+                                .title = "Largest upload that does not wait",
+                                .x = "src",
+                                .y = {"largest_async_bytes"},
+                                .where = {{"dst", {"device"}},
+                                          {"stream", {"legacy"}},
+                                          {"call", {"cudaMemcpy", "cudaMemcpyAsync"}}},
+                                .log_y = true}},
+                     .quick = quick()},
+          .measure = with_rig(measure),
+          .footprint = [](const Case& point) {
+            return call_footprint(point.with(axis::bytes, largest_tried(point)));
+          }};
+}
+
+}  // namespace stallmap

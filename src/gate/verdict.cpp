@@ -1,0 +1,50 @@
+#include "gate/verdict.hpp"
+
+#include <algorithm>
+#include <cstdint>
+
+#include "support/errors.hpp"
+
+namespace stallmap {
+
+using std::chrono::milliseconds;
+
+Micros first_patience(Micros ungated) { return milliseconds(2) + 1.5 * ungated; }
+
+bool decide_waits(Micros ungated, const HoldTrial& stuck) {
+  const Micros first = std::min(first_patience(ungated), kLongestHold);
+  const Micros second = std::min(3 * first, kLongestHold);
+  const bool stuck_at_first = stuck(first);
+  if (stuck_at_first == stuck(second)) {
+    if (stuck_at_first && second < 3 * ungated) {
+      throw Unsupported("the call is too slow by itself to tell from waiting within a gate's life");
+    }
+    return stuck_at_first;
+  }
+
+  // Either one trial met a hiccup or the call really goes both ways. Only a hiccup ends by itself.
+  const Micros longest = std::min(milliseconds(250) + 4 * first, kLongestHold);
+  constexpr int kTieBreakers = 4;
+  for (int trial = 0; trial < kTieBreakers; ++trial) {
+    if (stuck(longest)) throw Unstable("it waited in one trial and returned in another");
+  }
+  return false;
+}
+
+Capacity decide_capacity(Micros ungated, const FillTrial& fill) {
+  const auto range = [&](Micros patience, int trials) {
+    Capacity seen{SIZE_MAX, 0, true};
+    for (int trial = 0; trial < trials; ++trial) {
+      const Limit limit = fill(std::min(patience, kLongestHold / 2));
+      if (!limit.found) return Capacity{limit.value, limit.value, false};
+      seen = {std::min(seen.lowest, limit.value), std::max(seen.highest, limit.value), true};
+    }
+    return seen;
+  };
+  const Micros patience = 3 * first_patience(ungated);
+  const Capacity brief = range(patience, 3);
+  if (brief.highest - brief.lowest <= brief.highest / 100) return brief;
+  return range(milliseconds(60) + patience, 3);
+}
+
+}  // namespace stallmap

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+
+#include "support/clock.hpp"
+
+namespace stallmap {
+
+/// No hold is longer, which leaves a margin before a gate gives up by itself.
+constexpr Micros kLongestHold = std::chrono::milliseconds(1200);
+
+/// Makes the call with a stream held. True if it was still inside the call after `patience`.
+using HoldTrial = std::function<bool(Micros patience)>;
+
+/// The first hold for a call that takes `ungated` when nothing is held.
+Micros first_patience(Micros ungated);
+
+/// Whether the call waits for the held stream. A return proves that it does not; being stuck only
+/// suggests that it does, so longer holds must confirm that. Throws Unstable if a call that came
+/// back once is stuck through the longest hold, and Unsupported if it is too slow to tell.
+bool decide_waits(Micros ungated, const HoldTrial& stuck);
+
+/// How far something goes. Without `found`, `value` is only where the search ended.
+struct Limit {
+  std::size_t value;
+  bool found;
+};
+
+/// Queues calls behind a held stream until one is stuck for `patience`; says how many returned.
+using FillTrial = std::function<Limit(Micros patience)>;
+
+struct Capacity {
+  std::size_t lowest;
+  std::size_t highest;
+  bool limit_found;
+};
+
+/// How many calls fit. A hiccup looks like a full queue, so trials that differ are thrown away and
+/// repeated with far more patience; what differs then is the range.
+Capacity decide_capacity(Micros ungated, const FillTrial& fill);
+
+}  // namespace stallmap

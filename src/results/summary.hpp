@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "results/row.hpp"
+
+namespace stallmap {
+
+/// The `ok` rows, in the order of the family's grids and not the shuffled order of measuring.
+std::vector<Row> in_sweep_order(const Schema& schema, const std::vector<Row>& rows);
+
+/// A family's results for the terminal: the median over processes of each timing, the range of each
+/// count, and cases with equal results folded together.
+std::string results_table(const Schema& schema, const std::vector<Row>& rows);
+
+/// The rows that are not `ok` or were disturbed, grouped by reason. Empty if there are none.
+std::string problems(const std::vector<Row>& rows);
+
+}  // namespace stallmap

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "schema/column.hpp"
+#include "schema/grid.hpp"
+
+namespace stallmap {
+
+/// Every family has this axis and this column. The harness adds them and fills them in.
+inline const auto kNuma = choice_axis(
+    "numa", "The worker's CPUs and memory: near the GPU (if empty), far, any, or a node's number");
+inline const Note kDisturbed{
+    "disturbed", "Throttling, or other-process, seen on the GPU meanwhile: the row is not judged"};
+
+/// What a family asks and records. Names, `--set`, `list`, the CSV and the manifest derive from it.
+struct Schema {
+  std::string name;
+  std::string question;
+  std::vector<const AxisInfo*> axes;
+  std::vector<const Column*> results;
+  std::vector<Grid> grids;
+  std::vector<Plot> plots;
+  /// `--quick` measures the default cases that this admits.
+  Grid quick;
+
+  [[nodiscard]] const AxisInfo* find_axis(const std::string& axis_name) const {
+    for (const auto* axis : axes) {
+      if (axis->name == axis_name) return axis;
+    }
+    return nullptr;
+  }
+};
+
+}  // namespace stallmap

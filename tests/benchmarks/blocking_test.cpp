@@ -1,0 +1,42 @@
+#include <gtest/gtest.h>
+
+#include "benchmarks/blocking/summary.hpp"
+#include "benchmarks/blocking/surprise.hpp"
+
+namespace stallmap {
+namespace {
+
+Row row(const std::string& name, const std::string& waited_for, const std::string& why) {
+  Cells cells = {{"waits_for", waited_for}, {"surprise", why}, {"documented", "may-wait"}};
+  cells.merge(Case::from_name(name).values);
+  return {.name = name, .cells = cells};
+}
+
+TEST(Blocking, ASurpriseIsWhatTheDocsOrTheNameWouldNotLeadOneToExpect) {
+  using enum WaitScope;
+  EXPECT_EQ(surprise("cudaMemsetAsync", own_stream, Documented::async), "against the docs");
+  EXPECT_EQ(surprise("cudaMemcpy", nothing, Documented::waits), "against the docs");
+  EXPECT_EQ(surprise("cudaMemcpyAsync", own_stream, Documented::waits), "despite the name");
+  EXPECT_EQ(surprise("cudaFree", whole_device, Documented::may_wait), "hidden sync");
+  EXPECT_EQ(surprise("cudaFree", other_streams, Documented::unstated), "hidden sync");
+  EXPECT_EQ(surprise("cudaMemcpy", own_stream, Documented::unstated), "");
+  EXPECT_EQ(surprise("cudaDeviceSynchronize", whole_device, Documented::waits), "");
+  EXPECT_EQ(surprise("cudaMemcpyAsync", nothing, Documented::may_wait), "");
+}
+
+TEST(Blocking, TheSummaryListsTheStoredSurprisesWithTheirCircumstances) {
+  const std::string copy = "call:cudaMemcpyAsync/src:pageable/dst:device/stream:nonblocking/bytes:";
+  const std::string text = blocking_summary(
+      {}, {row(copy + "1024", "nothing", ""), row(copy + "2048", "its stream", "despite the name"),
+           row("call:cudaStreamSynchronize/stream:nonblocking", "its stream", "")});
+  const std::string surprises = join(split(text.substr(text.find("Surprises:")), '\n'), "");
+  EXPECT_NE(surprises.find("cudaMemcpyAsync from pageable to device memory at 2 KiB"),
+            std::string::npos)
+      << text;
+  EXPECT_NE(surprises.find("its stream (despite the name)"), std::string::npos) << text;
+  EXPECT_EQ(surprises.find("1 KiB"), std::string::npos);
+  EXPECT_EQ(surprises.find("cudaStreamSynchronize"), std::string::npos);
+}
+
+}  // namespace
+}  // namespace stallmap

@@ -1,0 +1,72 @@
+#include "gate/verdict.hpp"
+
+#include <gtest/gtest.h>
+
+#include <vector>
+
+#include "support/errors.hpp"
+
+namespace stallmap {
+namespace {
+
+constexpr double kForever = 1e9;
+
+// Each trial takes the next of these times to return, and the last from then on.
+HoldTrial taking(std::vector<double> microseconds) {
+  return [microseconds = std::move(microseconds), next = std::size_t{0}](Micros patience) mutable {
+    EXPECT_LE(patience, kLongestHold);
+    return microseconds[std::min(next++, microseconds.size() - 1)] > patience.count();
+  };
+}
+
+TEST(Verdict, ACallThatNeverReturnsWaits) {
+  EXPECT_TRUE(decide_waits(Micros(5), taking({kForever})));
+}
+
+TEST(Verdict, ASlowCallDoesNot) {
+  for (const double took : {5.0, 40'000.0, 900'000.0}) {
+    EXPECT_FALSE(decide_waits(Micros(took), taking({took * 1.2}))) << took;
+  }
+}
+
+TEST(Verdict, AHiccupIsNotWaiting) {
+  EXPECT_FALSE(decide_waits(Micros(5), taking({50'000, 5})));
+  EXPECT_FALSE(decide_waits(Micros(5), taking({5, 50'000, 5})));
+}
+
+TEST(Verdict, ACallThatGoesBothWaysIsUnstableAndNotOutvoted) {
+  EXPECT_THROW(decide_waits(Micros(5), taking({kForever, 5, 5, 5, kForever})), Unstable);
+  EXPECT_THROW(decide_waits(Micros(5), taking({5, kForever})), Unstable);
+}
+
+TEST(Verdict, ACallSlowerThanAGateLivesGetsNoVerdict) {
+  EXPECT_THROW(decide_waits(Micros(3e6), taking({3e6})), Unsupported);
+}
+
+FillTrial counting(std::vector<Limit> counts) {
+  return [counts = std::move(counts), next = std::size_t{0}](Micros) mutable {
+    return counts[std::min(next++, counts.size() - 1)];
+  };
+}
+
+TEST(Capacity, AHiccupIsNotTheLimit) {
+  const Capacity found = decide_capacity(Micros(5), counting({{17, true}, {1024, true}}));
+  EXPECT_EQ(found.lowest, 1024U);
+  EXPECT_EQ(found.highest, 1024U);
+}
+
+TEST(Capacity, RealVariationIsARange) {
+  const Capacity found =
+      decide_capacity(Micros(5), counting({{5, true}, {9, true}, {5, true}, {9, true}, {7, true}}));
+  EXPECT_EQ(found.lowest, 7U);
+  EXPECT_EQ(found.highest, 9U);
+}
+
+TEST(Capacity, NoLimitIsItsOwnAnswer) {
+  const Capacity found = decide_capacity(Micros(5), counting({{17, true}, {10'000, false}}));
+  EXPECT_FALSE(found.limit_found);
+  EXPECT_EQ(found.lowest, 10'000U);
+}
+
+}  // namespace
+}  // namespace stallmap
