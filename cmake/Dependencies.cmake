@@ -5,12 +5,25 @@ find_package(Threads REQUIRED)
 
 function(stallmap_need package minimum repository tag)
   find_package(${package} ${minimum} CONFIG QUIET GLOBAL)
-  if(NOT ${package}_FOUND)
-    message(STATUS "${package} ${minimum} or later is not installed: downloading ${tag}")
-    FetchContent_Declare(${package} SYSTEM
-      GIT_REPOSITORY https://github.com/${repository}.git GIT_TAG ${tag} GIT_SHALLOW ON)
-    FetchContent_MakeAvailable(${package})
+  if(${package}_FOUND)
+    return()
   endif()
+  set(url https://github.com/${repository}.git)
+  string(TOLOWER ${package} lower)
+  string(TOUPPER ${package} upper)
+  if(NOT FETCHCONTENT_SOURCE_DIR_${upper} AND NOT EXISTS ${FETCHCONTENT_BASE_DIR}/${lower}-src/.git)
+    # FetchContent's own failure is a page of retries that names no cure.
+    execute_process(COMMAND git ls-remote ${url} ${tag} TIMEOUT 15
+                    RESULT_VARIABLE status OUTPUT_QUIET ERROR_QUIET)
+    if(NOT status EQUAL 0)
+      message(FATAL_ERROR "${package} ${minimum} or later is not installed, and cannot be "
+                          "downloaded from GitHub. ${STALLMAP_INSTALL_ADVICE}")
+    endif()
+    message(STATUS "${package} ${minimum} or later is not installed: downloading ${tag}")
+  endif()
+  FetchContent_Declare(${package} SYSTEM
+    GIT_REPOSITORY ${url} GIT_TAG ${tag} GIT_SHALLOW ON UPDATE_DISCONNECTED ON)
+  FetchContent_MakeAvailable(${package})
 endfunction()
 
 set(BENCHMARK_ENABLE_TESTING OFF CACHE BOOL "")
