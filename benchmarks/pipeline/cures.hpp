@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "benchmarks/pipeline/pinned_ring.hpp"
 #include "cuda/checked_copy.hpp"
