@@ -19,8 +19,7 @@ const Count stuck_streams =
     Count{"stuck_streams", "Independent streams that cannot finish while one is held", "streams",
           Better::lower}
         .unjudged();
-const Timing alone_us =
-    Timing{"alone_us_p50", "Median time of the small operation with nothing beside it"}.unjudged();
+const Timing alone_us{"alone_us_p50", "Median time of the small operation with nothing beside it"};
 
 constexpr std::size_t kSmallCopy = 256 * KiB;
 constexpr std::size_t kLargeCopy = 32 * MiB;

@@ -19,12 +19,10 @@ const auto work = choice_axis<Work>(
     "work", "What each stream is given",
     {"small-kernel", "filling-kernel", "bandwidth-kernel", "copy", "copy-and-kernel"});
 
-const Timing serial_us =
-    Timing{"serial_us_p50", "Median time for the same work in one stream"}.unjudged();
+const Timing serial_us{"serial_us_p50", "Median time for the same work in one stream"};
 const Timing overlap =
     Timing{"overlap", "Serial time over time in all streams", "ratio", Better::higher}.unjudged();
-const Timing probe_p50 =
-    Timing{"probe_us_p50", "Median round trip of a small operation beside the work"}.unjudged();
+const Timing probe_p50{"probe_us_p50", "Median round trip of a small operation beside the work"};
 const Timing probe_p99 =
     Timing{"probe_us_p99", "99th percentile of the small operation's round trip"}.unjudged();
 

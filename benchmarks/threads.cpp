@@ -22,7 +22,7 @@ const auto victim =
 
 const Verdict call_waits{"call_waits", "The first thread's call waits for its held stream"};
 const Verdict victim_waits{"victim_waits", "The victim's call cannot return until that one does"};
-const Timing victim_p50 = Timing{"victim_us_p50", "Median time in the victim's call"}.unjudged();
+const Timing victim_p50{"victim_us_p50", "Median time in the victim's call"};
 const Timing victim_p99 =
     Timing{"victim_us_p99", "99th percentile of time in the victim's call"}.unjudged();
 const Timing victim_max = Timing{"victim_us_max", "Longest time in the victim's call"}.unjudged();

@@ -11,8 +11,7 @@ const auto flow =
     choice_axis("flow", "One copy, or with its reverse: on a second stream, or in the same kernel",
                 {"one-way", "both-ways"});
 
-const Timing device_us =
-    Timing{"device_us_p50", "Median time on the GPU between events around the copy"}.unjudged();
+const Timing device_us{"device_us_p50", "Median time on the GPU between events around the copy"};
 const Timing device_bandwidth =
     Timing{"device_gbps", "Bytes moved over that time: without the launch and the wait", "GB/s",
            Better::higher}

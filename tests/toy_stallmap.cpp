@@ -1,12 +1,16 @@
 // The stallmap command over made-up families and a made-up GPU, for tests of the harness.
+#include <sched.h>
 #include <unistd.h>
 
+#include <cmath>
 #include <cstdlib>
 #include <filesystem>
+#include <random>
 #include <thread>
 
 #include "cli/app.hpp"
 #include "host/host_facts.hpp"
+#include "host/placement.hpp"
 #include "support/size.hpp"
 
 namespace stallmap {
@@ -15,9 +19,10 @@ namespace {
 const auto bytes = number_axis("bytes", "A size", "bytes", 1, 1024 * GiB);
 const auto fate = choice_axis("fate", "What the case does");
 const Timing time_taken{"total_us_p50", "Made up from the size and TOY_SPEED"};
-const Timing rate{"per_ms", "The inverse of that", "1/ms", Better::higher};
+const Timing rate{"per_ms", "Made up too", "1/ms", Better::higher};
 const Count pid{"pid", "The worker", "processes", Better::neither};
 const Count started{"started", "When it was measured", "us", Better::neither};
+const Count cpu{"cpu", "Where it ran", "cpus", Better::neither};
 const Note cpus{"cpus", "Where the worker may run"};
 const Verdict waits{"waits", "Made up"};
 
@@ -28,7 +33,12 @@ std::string setting(const char* name, const std::string& otherwise) {
 
 void measure_sizes(const Case& point, Measurement& results) {
   std::this_thread::sleep_for(std::chrono::milliseconds(std::stoi(setting("TOY_PAUSE_MS", "0"))));
-  const double each = static_cast<double>(point[bytes]) / std::stod(setting("TOY_SPEED", "1000"));
+  if (std::to_string(point[bytes]) == setting("TOY_CRASH_AT", "")) std::abort();
+  double each = static_cast<double>(point[bytes]) / std::stod(setting("TOY_SPEED", "1000"));
+  if (std::to_string(point[bytes]) == setting("TOY_NOISE_AT", "")) {
+    each *= std::exp2(std::random_device{}() % 1000 / 250.0);
+  }
+  results.set(cpu, static_cast<std::size_t>(sched_getcpu()));
   results.set(time_taken, results.sample({.fewest = 7, .most = 7}, [&] { return each; }).median());
   results.set(cpus, process_status("Cpus_allowed_list"));
   results.set(pid, static_cast<std::size_t>(getpid()));
@@ -39,10 +49,18 @@ void meet_fate(const Case& point, Measurement& results) {
   const std::string what = point[fate];
   results.set(waits, false);
   if (what == "uneven") {
-    static std::vector<double> visits = {20, 10, 30};
-    results.set(time_taken, visits.back());
-    results.set(rate, 1000 / visits.back());
+    // The best rate is not in the best visit.
+    static std::vector<std::pair<double, double>> visits = {{20, 110}, {10, 100}, {30, 50}};
+    const auto [us, per_ms] = visits.back();
     visits.pop_back();
+    std::vector samples = {us, us, 100 * us};
+    const auto take = [&] {
+      const double next = samples.back();
+      samples.pop_back();
+      return next;
+    };
+    results.set(time_taken, results.sample({.most = 3, .warm_up = false}, take).median());
+    results.set(rate, per_ms);
   }
   if (what == "crash") std::abort();
   if (what == "wrong")
@@ -76,6 +94,7 @@ Json probe(int device) {
             {"uuid", setting("TOY_UUID", "toy") + std::to_string(device)},
             {"index", device},
             {"pci_bus_id", "0"},
+            {"compute_mode", setting("TOY_COMPUTE_MODE", "default")},
             {"memory_bytes", 8 * GiB}}},
           {"driver", {{"user_mode", library.filename().string().substr(11)}}},
           {"runtime", "1.0"},
@@ -99,12 +118,19 @@ Activity read_activity(const std::string& /*pci_bus_id*/) {
   return activity;
 }
 
+// Without TOY_BUSY, as where NVML cannot say.
+std::optional<std::vector<unsigned>> busy_processes(const std::string& /*pci_bus_id*/) {
+  if (std::getenv("TOY_BUSY") == nullptr) return std::nullopt;
+  const Ids busy = parse_ids(setting("TOY_BUSY", ""));
+  return std::vector<unsigned>(busy.begin(), busy.end());
+}
+
 Families toys() {
   return {
       {.schema = {"sizes",
                   "How long?",
                   {&bytes},
-                  {&time_taken, &pid, &cpus, &started},
+                  {&time_taken, &pid, &cpu, &cpus, &started},
                   {Grid{}.over(bytes, geometric(KiB, MiB, 4))},
                   {},
                   Grid{}.only(bytes, {KiB, MiB})},
@@ -126,5 +152,7 @@ Families toys() {
 
 int main(int argc, char** argv) {
   using namespace stallmap;
-  return run_app(argc, argv, toys(), {probe, monitor, read_activity, setting("TOY_SYSFS", "/sys")});
+  return run_app(
+      argc, argv, toys(),
+      {probe, monitor, read_activity, busy_processes, [] {}, setting("TOY_SYSFS", "/sys")});
 }

@@ -20,7 +20,7 @@ const auto method =
                 {"fault", "prefetch", "read-mostly", "preferred-location", "accessed-by"});
 
 const Timing first_us{"first_us_p50", "Median time of the first touch, with its prefetch"};
-const Timing second_us = Timing{"second_us_p50", "Median time of the second touch"}.unjudged();
+const Timing second_us{"second_us_p50", "Median time of the second touch"};
 
 void apply_advice(const View& view, const Case& point) {
   if (point[method] == "read-mostly") advise(view, cudaMemAdviseSetReadMostly, Side::device);

@@ -26,8 +26,7 @@ const Timing upload_rate =
 const Timing overlap = Timing{"overlap", "The three stages' times, each by itself, over the job's",
                               "ratio", Better::higher}
                            .unjudged();
-const Timing held_us =
-    Timing{"held_us_p50", "Median time until the calling thread is free"}.unjudged();
+const Timing held_us{"held_us_p50", "Median time until the calling thread is free"};
 
 // With the submitting thread, one short of 16 CPUs.
 constexpr std::size_t kMostThreads = 14;

@@ -21,14 +21,11 @@ const auto backlog =
 const Timing total_p99 =
     Timing{"total_us_p99", "99th percentile of an empty kernel's round trip"}.unjudged();
 const Timing total_max = Timing{"total_us_max", "Longest round trip of an empty kernel"}.unjudged();
-const Timing launch_rate =
-    Timing{"launches_per_s", "Empty kernels finished each second, 100 between waits", "1/s",
-           Better::higher}
-        .unjudged();
+const Timing launch_rate{"launches_per_s", "Empty kernels finished each second, 100 between waits",
+                         "1/s", Better::higher};
 const Timing time_slice =
     Timing{"time_slice_us", "The median round trip for each busy process", "us", Better::neither}
         .unjudged();
-const Timing call_p50 = column::call_us.unjudged();
 const Timing call_p99 =
     Timing{"call_us_p99", "99th percentile of host time in the call"}.unjudged();
 const Timing call_max = Timing{"call_us_max", "Longest host time in the call"}.unjudged();
@@ -81,7 +78,7 @@ void measure_copies(Rig& rig, const Case& point, Measurement& results) {
   results.set(copy_us, elapsed.us() / static_cast<double>(issued));
   others.stop();
   copies.back().verify();
-  results.set(call_p50, calls.median());
+  results.set(column::call_us, calls.median());
   results.set(call_p99, calls.p99());
   results.set(call_max, calls.max());
   results.set(column::samples, static_cast<double>(issued));
@@ -114,7 +111,7 @@ Family processes_family() {
                  .question = "What happens to small work when other processes share the GPU?",
                  .axes = {&axis::measure, &neighbours, &neighbour_kind, &axis::streams, &backlog},
                  .results = {&column::total_us, &total_p99, &total_max, &launch_rate, &time_slice,
-                             &call_p50, &call_p99, &call_max, &copy_us, &column::samples},
+                             &column::call_us, &call_p99, &call_max, &copy_us, &column::samples},
                  .grids = grids(),
                  .plots = {{"latency",
                             "An empty kernel's round trip beside busy neighbours",
@@ -144,6 +141,7 @@ Family processes_family() {
             const std::size_t each = point[neighbours] * kNeighbourBytes;
             return Footprint{{{"device", 0}, each}, {{"pageable", 0}, each / 2}};
           },
+      .needs_gpu_alone = true,
       .companion = serve_as_neighbour};
 }
 

@@ -24,10 +24,8 @@ const auto tracing = choice_axis<Tracing>(
     "tracing", "No CUPTI, or as under `stallmap trace` with and without --light",
     {"absent", "light", "full"});
 
-// Two processes show the tracer's cost, but are too few to judge a change in it.
-constexpr int kProcesses = 2;
-const Timing call_us = column::call_us.unjudged();
-const Timing total_us = column::total_us.unjudged();
+// Enough to show the tracer's cost, and a gross change in it.
+constexpr int kProcesses = 3;
 
 struct Original {
   Family family;
@@ -133,7 +131,7 @@ std::vector<const Column*> results() {
     return column->kind == ColumnKind::verdict && column->name.starts_with("waits_");
   });
   borrow("queue", [](const Column* column) { return column->kind != ColumnKind::timing; });
-  columns.insert(columns.end(), {&call_us, &total_us});
+  columns.insert(columns.end(), {&column::call_us, &column::total_us});
   borrow("copy-thread", [](const Column* column) { return column->name == "overlap"; });
   using namespace checks;
   columns.insert(columns.end(), {&timestamps_agree, &kernel_records, &copy_records, &gpu_faults,
@@ -152,7 +150,8 @@ std::string changes(const Schema& schema, const std::vector<Row>& rows) {
         std::ranges::find(ordered, untraced.name(schema.name, schema.axes), &Row::name);
     if (plain == ordered.end() || plain->name == row.name) continue;
     for (const Column* column : schema.results) {
-      if (!column->judged || plain->cell(column->name).empty()) continue;
+      if (!column->judged || column->kind == ColumnKind::timing) continue;
+      if (plain->cell(column->name).empty()) continue;
       ++compared;
       if (row.cell(column->name) == plain->cell(column->name)) continue;
       lines.push_back(fmt::format("  {} is {}, not {}, in {}\n", column->name,
@@ -220,6 +219,8 @@ Family profiler_family() {
           [](const Case& point) {
             return contains(Strings{"queue", "launch", "transfer"}, point[axis::measure]);
           },
+      // The tracer must be injected before a worker makes its first CUDA call.
+      .needs_gpu_alone = true,
       .summary =
           [](const Schema& schema, const std::vector<Row>& rows) {
             return results_table(schema, rows) + changes(schema, rows);

@@ -38,12 +38,18 @@ void add_run_options(CLI::App& command, RunOptions& options) {
       command.add_option("--resume", options.resume, "Measure what this run still lacks")
           ->type_name("RUN")
           ->check(CLI::ExistingDirectory.description(""));
+  auto* variant = command
+                      .add_option("--variant", options.variants,
+                                  "A run for each environment; they take turns on each case")
+                      ->type_name("NAME:[VAR=VALUE,...]")
+                      ->allow_extra_args(false)
+                      ->excludes(resume);
   command
-      .add_option("--variant", options.variants,
-                  "A run for each environment, their workers taking turns")
-      ->type_name("NAME:[VAR=VALUE,...]")
-      ->allow_extra_args(false)
-      ->excludes(resume);
+      .add_option("--settle", options.settle_seconds,
+                  "Extra time for each family's noisy cases (default: a quarter of its own)")
+      ->type_name("SECONDS")
+      ->check(CLI::Range(0.0, 86400.0).description(""))
+      ->needs(variant);
   command.add_option("--timeout", options.timeout_seconds, "When a case has hung (default: 60)")
       ->type_name("SECONDS")
       ->check(CLI::Range(0.1, 86400.0).description(""));

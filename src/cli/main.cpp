@@ -1,3 +1,4 @@
+#include "benchmarks/shared/worker_rig.hpp"
 #include "benchmarks/suite.hpp"
 #include "cli/app.hpp"
 #include "cuda/device_facts.hpp"
@@ -6,5 +7,9 @@
 int main(int argc, char** argv) {
   using namespace stallmap;
   return run_app(argc, argv, suite(),
-                 {.probe = device_facts, .monitor = monitor, .read_activity = read_activity});
+                 {.probe = device_facts,
+                  .monitor = monitor,
+                  .read_activity = read_activity,
+                  .busy_processes = busy_processes,
+                  .warm_up = [] { round_trip(process_rig().stream(StreamKind::nonblocking)); }});
 }

@@ -28,13 +28,20 @@ std::string describe(const Target& target) {
                      facts.at("driver").at("user_mode").get<std::string>());
 }
 
+TimeLimits time_limits(const RunOptions& options) {
+  using Seconds = std::chrono::duration<double>;
+  TimeLimits limits{Seconds(options.timeout_seconds)};
+  if (options.settle_seconds) limits.settling = Seconds(*options.settle_seconds);
+  return limits;
+}
+
 class RunCommand {
  public:
   RunCommand(const RunOptions& options, const Families& families, const Platform& platform)
       : options_(options),
         families_(families),
         platform_(platform),
-        runner_{platform, std::chrono::duration<double>(options.timeout_seconds)} {}
+        runner_{platform, time_limits(options)} {}
 
   int start() {
     const Plan plan = make_plan(families_, {options_.request}, options_.quick);

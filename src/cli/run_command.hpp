@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "harness/platform.hpp"
@@ -15,6 +16,7 @@ struct RunOptions {
   std::string resume;
   Strings variants;
   double timeout_seconds = 60;
+  std::optional<double> settle_seconds;
   bool plan_only = false;
   bool list_only = false;
   std::string json_path;

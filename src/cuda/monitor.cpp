@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include <array>
+#include <chrono>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -12,6 +13,7 @@ namespace {
 
 // NVML is loaded by name: machines without a driver lack the library, and some toolkits its header.
 constexpr int kSuccess = 0;
+constexpr int kNotFound = 6;
 constexpr int kMissing = -1;
 constexpr int kSmClock = 1;
 constexpr int kMemoryClock = 2;
@@ -110,6 +112,29 @@ Activity read_activity(const std::string& pci_bus_id) {
   Device device = find_device(pci_bus_id);
   return {throttling(device).value_or(Strings{}),
           processes(device).value_or(std::vector<unsigned>{})};
+}
+
+std::optional<std::vector<unsigned>> busy_processes(const std::string& pci_bus_id) {
+  struct Sample {
+    unsigned pid;
+    std::uint64_t time_us;
+    unsigned sm_percent, memory_percent, encoder_percent, decoder_percent;
+  };
+  using namespace std::chrono;
+  // NVML's samples can be a second apart.
+  const auto since = system_clock::now().time_since_epoch() - milliseconds(1200);
+  std::vector<Sample> samples(1024);
+  auto count = static_cast<unsigned>(samples.size());
+  const int result =
+      nvml("nvmlDeviceGetProcessUtilization", find_device(pci_bus_id), samples.data(), &count,
+           static_cast<std::uint64_t>(duration_cast<microseconds>(since).count()));
+  if (result != kSuccess && result != kNotFound) return {};
+  samples.resize(result == kSuccess ? count : 0);
+  std::vector<unsigned> pids;
+  for (const auto& sample : samples) {
+    if (sample.sm_percent != 0 || sample.memory_percent != 0) pids.push_back(sample.pid);
+  }
+  return pids;
 }
 
 Json monitor(const std::string& pci_bus_id) {

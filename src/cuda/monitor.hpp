@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "host/activity.hpp"
@@ -13,5 +14,8 @@ Json monitor(const std::string& pci_bus_id);
 
 /// As Platform::read_activity describes. Empty where NVML does not say.
 Activity read_activity(const std::string& pci_bus_id);
+
+/// As Platform::busy_processes describes.
+std::optional<std::vector<unsigned>> busy_processes(const std::string& pci_bus_id);
 
 }  // namespace stallmap

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "harness/process.hpp"
-
 namespace stallmap {
 namespace {
 
@@ -13,22 +11,42 @@ constexpr auto kPeriod = std::chrono::milliseconds(100);
 
 }  // namespace
 
-DisturbanceMonitor::DisturbanceMonitor(std::function<Activity()> read_activity)
-    : read_activity_(std::move(read_activity)) {
-  const Activity before = read_activity_();
-  strangers_.insert(before.processes.begin(), before.processes.end());
-  note(before);
+DisturbanceMonitor::DisturbanceMonitor(const Platform& platform, const Target& target)
+    : platform_(platform),
+      pci_bus_id_(target.pci_bus_id()),
+      under_mps_(target.facts.at("gpu").value("mps", Json()) == true) {}
+
+Activity DisturbanceMonitor::read_activity() const {
+  Activity activity = platform_.read_activity(pci_bus_id_);
+  // The MPS server is listed in place of its clients, so ours cannot be told from others.
+  if (under_mps_) activity.processes.clear();
+  return activity;
 }
 
-void DisturbanceMonitor::follow(pid_t worker) {
-  worker_ = worker;
+void DisturbanceMonitor::start() {
+  const Activity before = read_activity();
+  strangers_ = {before.processes.begin(), before.processes.end()};
+  std::erase_if(once_ours_, std::bind_front(&DisturbanceMonitor::is_stranger, this));
+  since_taken_.clear();
+  workers_.clear();
+  note(before);
   watcher_ = std::jthread([this](const std::stop_token& stop) {
     const auto stopped_within_period = [&] {
       std::unique_lock lock(mutex_);
       return stopping_.wait_for(lock, stop, kPeriod, [&] { return stop.stop_requested(); });
     };
-    while (!stopped_within_period()) note(read_activity_());
+    while (!stopped_within_period()) note(read_activity());
   });
+}
+
+void DisturbanceMonitor::add_worker(pid_t worker) {
+  const std::lock_guard lock(mutex_);
+  workers_.push_back(worker);
+}
+
+void DisturbanceMonitor::remove_worker(pid_t worker) {
+  const std::lock_guard lock(mutex_);
+  std::erase(workers_, worker);
 }
 
 std::string DisturbanceMonitor::take() {
@@ -37,28 +55,49 @@ std::string DisturbanceMonitor::take() {
   return join({seen.begin(), seen.end()}, " + ");
 }
 
-void DisturbanceMonitor::await_departures() const {
+void DisturbanceMonitor::stop() {
+  watcher_ = {};
   const Stopwatch waited;
-  while (!std::ranges::all_of(read_activity_().processes,
-                              std::bind_front(&DisturbanceMonitor::was_here_first, this)) &&
+  while (!std::ranges::all_of(read_activity().processes,
+                              std::bind_front(&DisturbanceMonitor::is_stranger, this)) &&
          waited.elapsed() < std::chrono::seconds(2)) {
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
   }
 }
 
 // Newcomers are counted and not named: in a container the driver gives the host's process numbers.
-bool DisturbanceMonitor::has_stranger(const Activity& activity) const {
-  const auto known = std::bind_front(&DisturbanceMonitor::was_here_first, this);
-  if (std::ranges::any_of(activity.processes, known)) return true;
-  if (activity.processes.size() <= 1) return false;
-  const std::size_t own = count_process_tree(worker_);
+bool DisturbanceMonitor::has_newcomer(const Activity& activity) {
+  const auto arrivals = [&](const Activity& seen) {
+    return static_cast<std::size_t>(
+        std::ranges::count_if(seen.processes, [&](unsigned one) { return !is_stranger(one); }));
+  };
+  std::unique_lock lock(mutex_);
+  const std::vector workers = workers_;
+  lock.unlock();
+  if (arrivals(activity) <= workers.size()) return false;
+  std::size_t own = 0;
+  for (const pid_t worker : workers) own += count_process_tree(worker);
   // One of our own may have ended between the reading and the count.
-  return activity.processes.size() > own && read_activity_().processes.size() > own;
+  return arrivals(activity) > own && arrivals(read_activity()) > own;
+}
+
+// A stranger counts as idle only if all the GPU's recent work is known to be ours.
+bool DisturbanceMonitor::has_busy_stranger(const Activity& activity) const {
+  if (std::ranges::none_of(activity.processes,
+                           std::bind_front(&DisturbanceMonitor::is_stranger, this))) {
+    return false;
+  }
+  const auto busy = platform_.busy_processes(pci_bus_id_);
+  return !busy ||
+         !std::ranges::all_of(*busy, [&](unsigned one) { return once_ours_.contains(one); });
 }
 
 void DisturbanceMonitor::note(const Activity& activity) {
+  for (const unsigned process : activity.processes) {
+    if (!is_stranger(process)) once_ours_.insert(process);
+  }
   std::set<std::string> causes(activity.throttling.begin(), activity.throttling.end());
-  if (has_stranger(activity)) causes.insert("other-process");
+  if (has_newcomer(activity) || has_busy_stranger(activity)) causes.insert("other-process");
   const std::lock_guard lock(mutex_);
   since_taken_.insert(causes.begin(), causes.end());
   latest_ = std::move(causes);

@@ -3,41 +3,47 @@
 #include <sys/types.h>
 
 #include <condition_variable>
-#include <functional>
 #include <mutex>
 #include <set>
 #include <string>
 #include <thread>
 
-#include "host/activity.hpp"
+#include "harness/target.hpp"
 
 namespace stallmap {
 
-/// Watches a GPU for throttling and for other people's processes during one worker's life.
+/// Watches a GPU for throttling, and for other people's processes at work on it.
 class DisturbanceMonitor {
  public:
-  /// To be made while no worker lives, so that every process on the GPU is known as a stranger.
-  explicit DisturbanceMonitor(std::function<Activity()> read_activity);
+  DisturbanceMonitor(const Platform& platform, const Target& target);
 
-  /// From here on, looks several times a second.
-  void follow(pid_t worker);
-
+  /// Looks several times a second from here on. No worker may be alive, so that every process on
+  /// the GPU is known as a stranger.
+  void start();
+  /// That process and its descendants are ours.
+  void add_worker(pid_t worker);
+  void remove_worker(pid_t worker);
   /// What has disturbed the GPU since the last call; empty if nothing has.
   std::string take();
-
-  /// Once the worker has ended. Its children may outlast it by a moment, and the next
-  /// DisturbanceMonitor would take them for strangers.
-  void await_departures() const;
+  /// Once the workers have ended. Waits for their children, which may outlast them by a moment and
+  /// would be taken for strangers by the next `start`.
+  void stop();
 
  private:
-  [[nodiscard]] bool was_here_first(unsigned process) const { return strangers_.contains(process); }
-  [[nodiscard]] bool has_stranger(const Activity& activity) const;
+  [[nodiscard]] Activity read_activity() const;
+  [[nodiscard]] bool is_stranger(unsigned process) const { return strangers_.contains(process); }
+  [[nodiscard]] bool has_newcomer(const Activity& activity);
+  [[nodiscard]] bool has_busy_stranger(const Activity& activity) const;
   void note(const Activity& activity);
 
-  std::function<Activity()> read_activity_;
+  const Platform& platform_;
+  std::string pci_bus_id_;
+  bool under_mps_;
+  /// As the driver numbers them.
   std::set<unsigned> strangers_;
-  pid_t worker_ = 0;
+  std::set<unsigned> once_ours_;
   std::mutex mutex_;
+  std::vector<pid_t> workers_;
   std::set<std::string> latest_;
   std::set<std::string> since_taken_;
   std::condition_variable_any stopping_;

@@ -28,6 +28,9 @@ struct Family {
   std::function<bool(const Case&)> revisited = [](const Case&) { return false; };
   /// Whether a worker must find the driver as a lone program does, with no other process using it.
   bool cold_driver = false;
+  /// Whether variants must alternate whole workers, where they would otherwise take turns on each
+  /// case. `cold_driver` implies it.
+  bool needs_gpu_alone = false;
   /// The body of a ChildProcess that a case starts with the family's name as its role.
   std::function<void(Channel&)> companion;
   /// What `stallmap run` prints at its end.

@@ -37,20 +37,21 @@ void Measurement::drive(const Budget& budget, const std::function<void()>& after
                         const std::function<double(bool)>& take) {
   if (budget.warm_up) warm_up(budget, take);
   after_warm_up();
-  std::size_t taken = 0;
-  double total_us = 0;
+  Series times;
   const auto spend_budget = [&] {
-    for (const Stopwatch spent; budget.wants_more(taken, spent.elapsed()); ++taken)
-      total_us += take(true);
+    for (const Stopwatch spent; budget.wants_more(times.values.size(), spent.elapsed());) {
+      times.add(take(true));
+    }
   };
   if (std::exchange(sampled_, true)) return spend_budget();
   // Google Benchmark's own stopping rule counts reported time, which for a 2 us call means half a
   // million rounds. So each case is registered for one iteration, and that spends the budget.
   for ([[maybe_unused]] auto iteration : state_) {
     spend_budget();
-    state_.SetIterationTime(total_us / 1e6);
+    // Its reports divide by the samples, and so show the median, as the CSV does.
+    state_.SetIterationTime(times.median() * static_cast<double>(times.values.size()) / 1e6);
   }
-  state_.counters[kSamplesCounter] = static_cast<double>(taken);
+  state_.counters[kSamplesCounter] = static_cast<double>(times.values.size());
 }
 
 }  // namespace stallmap

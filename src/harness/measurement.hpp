@@ -30,7 +30,7 @@ struct Budget {
 /// For what happens only once in a process.
 constexpr Budget kOnceCold{.fewest = 1, .most = 1, .warm_up = false};
 
-/// The Google Benchmark counter that says how many samples a case's manual time sums.
+/// The Google Benchmark counter that says how many samples a case's manual time stands for.
 constexpr const char* kSamplesCounter = "samples";
 
 /// Where a case puts its results, and its handle on Google Benchmark's loop.

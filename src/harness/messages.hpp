@@ -10,6 +10,9 @@ namespace stallmap {
 constexpr const char* kWorkerRole = "worker";
 constexpr const char* kProbeRole = "probe";
 
+/// For the worker whose turn comes first, which chooses a quiet core for all.
+constexpr int kAnyCpu = -1;
+
 /// What a worker is told to measure, in this order.
 struct Job {
   std::string family;
@@ -17,6 +20,8 @@ struct Job {
   Strings cases;
   Placement placement;
   bool timed = false;
+  /// The worker says when it is ready, and before each case waits to be sent a CPU's number.
+  bool takes_turns = false;
 };
 
 /// A worker's answer for one case, with Google Benchmark's account of it.
@@ -25,12 +30,16 @@ struct Answer {
   std::int64_t samples = 0;
   double manual_seconds = 0;
   double cpu_seconds = 0;
+  /// Where a timed case ended, and how fast that core then was.
+  int cpu = kAnyCpu;
+  double arithmetic_us = 0;
 };
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Placement, cpus, memory_node)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Job, family, process, cases, placement, timed)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Job, family, process, cases, placement, timed, takes_turns)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Row, name, process, status, reason, cells)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Answer, row, samples, manual_seconds, cpu_seconds)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Answer, row, samples, manual_seconds, cpu_seconds, cpu,
+                                   arithmetic_us)
 
 template <class Message>
 std::string encode(const Message& message) {

@@ -16,6 +16,7 @@ class Progress {
   ~Progress();
 
   void add(Status status);
+  void expect_more(std::size_t rows) { total_ += rows; }
 
  private:
   void draw(const char* ending) const;

@@ -25,6 +25,13 @@ struct Request {
 struct FamilyPlan {
   const Family* family;
   std::vector<PlannedCase> cases;
+
+  /// What one worker needs for them all.
+  [[nodiscard]] Footprint footprint() const {
+    Footprint most;
+    for (const auto& planned : cases) widen(most, family->footprint(planned.point));
+    return most;
+  }
 };
 
 /// The families that have cases, in the suite's order.

@@ -8,7 +8,7 @@
 namespace stallmap {
 
 std::vector<Batch> schedule(const FamilyPlan& plan, const std::vector<Row>& done,
-                            std::mt19937& random) {
+                            std::mt19937& random, VisitCounts visit_counts) {
   std::set<std::pair<std::string, int>> present;
   for (const auto& row : done) present.emplace(row.name, row.process);
 
@@ -17,8 +17,10 @@ std::vector<Batch> schedule(const FamilyPlan& plan, const std::vector<Row>& done
   for (const auto& planned : plan.cases) {
     ranks[planned.name] = plan.family->order(planned.point);
     const Environment environment = plan.family->environment(planned.point);
-    const bool revisited = planned.processes > 1 && plan.family->revisited(planned.point);
-    const std::size_t visits = revisited ? kVisits : 1;
+    const bool cheap = plan.family->revisited(planned.point);
+    const std::size_t visits = planned.processes == 1 ? 1
+                               : cheap                ? visit_counts.cheap
+                                                      : visit_counts.costly;
     const std::string numa = planned.point.find(kNuma).value_or(kNear);
     for (int process = 0; process < planned.processes; ++process) {
       if (present.contains({planned.name, process})) continue;

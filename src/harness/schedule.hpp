@@ -7,7 +7,11 @@
 
 namespace stallmap {
 
-constexpr std::size_t kVisits = 3;
+/// How often a worker visits a timed case, by whether its family finds it cheap.
+struct VisitCounts {
+  std::size_t cheap = 3;
+  std::size_t costly = 1;
+};
 
 /// The cases that one worker process measures, in order, and once for each visit.
 struct Batch {
@@ -21,7 +25,7 @@ struct Batch {
 /// Workers for every row of `plan` that `done` lacks. Timed cases never share one with untimed
 /// cases, which would give their first process a history that the others do not have.
 std::vector<Batch> schedule(const FamilyPlan& plan, const std::vector<Row>& done,
-                            std::mt19937& random);
+                            std::mt19937& random, VisitCounts visit_counts = {});
 
 std::size_t count_rows(const std::vector<Batch>& batches);
 

@@ -1,35 +1,38 @@
 #include "harness/visits.hpp"
 
+#include <utility>
+
 namespace stallmap {
 
-Visits::Visits(const Schema& schema, const Strings& cases) : schema_(schema) {
+Visits::Visits(const Strings& cases) {
   for (const auto& name : cases) ++left_[name];
 }
 
-std::optional<Answer> Visits::add(const Answer& visit) {
+std::vector<Answer> Visits::add(const Answer& visit) {
   int& left = left_.at(visit.row.name);
-  if (left == 0) return std::nullopt;
+  if (left == 0) return {};
   if (visit.row.status != Status::ok) {
     left = 0;
-    return visit;
+    return {visit};
   }
-  const auto [whole, first] = so_far_.try_emplace(visit.row.name, visit);
-  if (!first) merge(whole->second, visit);
-  return --left == 0 ? std::optional(whole->second) : std::nullopt;
+  auto& visits = so_far_[visit.row.name];
+  visits.push_back(visit);
+  return --left == 0 ? std::exchange(visits, {}) : std::vector<Answer>{};
 }
 
-void Visits::merge(Answer& whole, const Answer& visit) const {
-  whole.samples += visit.samples;
-  whole.manual_seconds += visit.manual_seconds;
-  whole.cpu_seconds += visit.cpu_seconds;
-  whole.row.cells.insert(visit.row.cells.begin(), visit.row.cells.end());
-  for (const auto* column : schema_.results) {
-    const std::string cell = visit.row.cell(column->name);
-    if (column->kind != ColumnKind::timing || cell.empty()) continue;
-    std::string& best = whole.row.cells[column->name];
-    const double gain = std::stod(cell) - std::stod(best);
-    if (column->better == (gain > 0 ? Better::higher : Better::lower)) best = cell;
+Answer best_visit(const Schema& schema, const std::vector<Answer>& visits) {
+  const auto timings = schema.judged_timings();
+  Answer best = *std::ranges::min_element(visits, {}, [&](const Answer& visit) {
+    double cost = 0;
+    for (const auto* column : timings) cost += log_cost(*column, visit.row).value_or(0);
+    return cost;
+  });
+  for (const auto& visit : visits) {
+    if (const auto mark = visit.row.cells.find(kDisturbed.name); mark != visit.row.cells.end()) {
+      best.row.cells.insert(*mark);
+    }
   }
+  return best;
 }
 
 }  // namespace stallmap

@@ -1,28 +1,28 @@
 #pragma once
 
 #include <map>
-#include <optional>
+#include <vector>
 
 #include "harness/messages.hpp"
 
 namespace stallmap {
 
-/// Makes one answer of a worker's several visits to a case. A busy host only ever adds time, and
-/// does so in spells, so each timing is that of its best visit.
+/// Gathers a worker's several visits to each case.
 class Visits {
  public:
   /// `cases` names each case once for each visit.
-  Visits(const Schema& schema, const Strings& cases);
+  explicit Visits(const Strings& cases);
 
-  /// The case's whole answer, after its last visit or one that was not `ok`; otherwise nothing.
-  std::optional<Answer> add(const Answer& visit);
+  /// All of a case's visits after its last, or the one that was not `ok`; otherwise none.
+  std::vector<Answer> add(const Answer& visit);
 
  private:
-  void merge(Answer& whole, const Answer& visit) const;
-
-  const Schema& schema_;
   std::map<std::string, int> left_;
-  std::map<std::string, Answer> so_far_;
+  std::map<std::string, std::vector<Answer>> so_far_;
 };
+
+/// The visit that becomes the row. A busy host only ever adds time, and does so in spells, so it is
+/// the one whose judged timings are best together. It is marked if any visit was disturbed.
+Answer best_visit(const Schema& schema, const std::vector<Answer>& visits);
 
 }  // namespace stallmap

@@ -17,23 +17,25 @@ constexpr auto kInstructionLimit = std::chrono::seconds(60);
 /// Sends each case's row to the parent as soon as Google Benchmark reports the case.
 class RowReporter : public benchmark::BenchmarkReporter {
  public:
-  RowReporter(Channel& parent, const Row& latest) : parent_(parent), latest_(latest) {}
+  RowReporter(Channel& parent, const Answer& latest) : parent_(parent), latest_(latest) {}
 
   bool ReportContext(const Context& /*context*/) override { return true; }
 
   void ReportRuns(const std::vector<Run>& runs) override {
     const Run& run = runs.front();
     auto counters = run.counters;
-    const auto samples = static_cast<std::int64_t>(counters[kSamplesCounter]);
-    parent_.send(
-        encode(Answer{latest_, samples, run.real_accumulated_time, run.cpu_accumulated_time}));
+    Answer answer = latest_;
+    answer.samples = static_cast<std::int64_t>(counters[kSamplesCounter]);
+    answer.manual_seconds = run.real_accumulated_time;
+    answer.cpu_seconds = run.cpu_accumulated_time;
+    parent_.send(encode(answer));
     // After a failure the context may be broken. The parent starts a fresh worker.
-    if (latest_.status == Status::failed) std::_Exit(0);
+    if (answer.row.status == Status::failed) std::_Exit(0);
   }
 
  private:
   Channel& parent_;
-  const Row& latest_;
+  const Answer& latest_;
 };
 
 Row measure_case(const Family& family, const std::string& name, int process,
@@ -61,17 +63,31 @@ Row measure_case(const Family& family, const std::string& name, int process,
   }
 }
 
-void work(Channel& parent, const Families& families) {
+int await_turn(Channel& parent) {
+  // The parent bounds the wait: it ends a worker that hangs, and this one dies with the parent.
+  return std::stoi(parent.receive(std::chrono::days(30)).value());
+}
+
+void work(Channel& parent, const Families& families, const Platform& platform) {
   const auto job = decode_as<Job>(parent.receive(kInstructionLimit).value());
   move_to(job.placement);
   const Family& family = find_family(families, job.family);
   const Ids& cpus = job.placement.cpus;
   QuietCore core(cpus, time_arithmetic, [&](int cpu) { hop_to(cpu, cpus); });
-  Row latest;
+  if (job.takes_turns) {
+    platform.warm_up();
+    parent.send(dump(Json::object()));
+  }
+  Answer latest;
   for (const auto& name : job.cases) {
     const auto body = [&](benchmark::State& state) {
-      if (job.timed) core.seek(sched_getcpu());
-      latest = measure_case(family, name, job.process, state);
+      const int cpu = job.takes_turns ? await_turn(parent) : kAnyCpu;
+      if (job.timed) cpu == kAnyCpu ? core.seek(sched_getcpu()) : hop_to(cpu, cpus);
+      if (job.takes_turns) platform.warm_up();
+      latest.row = measure_case(family, name, job.process, state);
+      if (!job.timed) return;
+      latest.cpu = sched_getcpu();
+      latest.arithmetic_us = time_arithmetic();
     };
     benchmark::RegisterBenchmark(name.c_str(), body)->Iterations(1)->UseManualTime();
   }
@@ -94,7 +110,7 @@ void serve_as_child(const std::string& role, pid_t parent, const Families& famil
   Channel channel = attach_to_parent(parent);
   try {
     if (role == kWorkerRole) {
-      work(channel, families);
+      work(channel, families, platform);
     } else if (role == kProbeRole) {
       probe(channel, platform);
     } else {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 #include "support/errors.hpp"
 #include "support/size.hpp"
@@ -12,6 +13,24 @@ namespace {
 
 // What a worker's context and small buffers take on either side.
 constexpr std::size_t kWorkerOverhead = 600 * MiB;
+
+struct Need {
+  const char* memory;
+  std::size_t bytes;
+  const char* room_name;
+  std::size_t room;
+};
+
+std::array<Need, 3> needs_of(const Footprint& footprint, std::size_t device_free,
+                             std::size_t host_free) {
+  const std::size_t managed = total_of(footprint, "managed");
+  const std::size_t device = kWorkerOverhead + total_of(footprint, "device") + managed;
+  std::size_t host = kWorkerOverhead;
+  for (const auto& [buffer, bytes] : footprint) host += buffer.first != "device" ? bytes : 0;
+  return {{{"managed", managed, "the limit, half of what the GPU has free,", device_free / 2},
+           {"GPU", device, "what is free", device_free},
+           {"host", host, "what is available", host_free}}};
+}
 
 }  // namespace
 
@@ -25,22 +44,20 @@ std::size_t total_of(const Footprint& footprint, const std::string& kind) {
   return total;
 }
 
+bool has_room(const Footprint& footprint, std::size_t device_free, std::size_t host_free) {
+  return std::ranges::all_of(needs_of(footprint, device_free, host_free),
+                             [](const Need& need) { return need.bytes <= need.room; });
+}
+
 void require_room(const std::string& family, const Footprint& footprint, std::size_t device_free,
                   std::size_t host_free) {
-  const std::size_t managed = total_of(footprint, "managed");
-  const std::size_t device = kWorkerOverhead + total_of(footprint, "device") + managed;
-  std::size_t host = kWorkerOverhead;
-  for (const auto& [buffer, bytes] : footprint) host += buffer.first != "device" ? bytes : 0;
-  const auto require = [&](std::size_t needed, std::size_t room, const char* what, const char* of) {
-    if (needed <= room) return;
+  for (const Need& need : needs_of(footprint, device_free, host_free)) {
+    if (need.bytes <= need.room) continue;
     throw UsageError(fmt::format(
         "{} will not fit: it needs {} MiB of {} memory, and {} is {} MiB. Ask for smaller sizes "
         "with --set bytes=...",
-        family, round_up(needed, MiB) / MiB, what, of, room / MiB));
-  };
-  require(managed, device_free / 2, "managed", "the limit, half of what the GPU has free,");
-  require(device, device_free, "GPU", "what is free");
-  require(host, host_free, "host", "what is available");
+        family, round_up(need.bytes, MiB) / MiB, need.memory, need.room_name, need.room / MiB));
+  }
 }
 
 }  // namespace stallmap

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -28,6 +29,9 @@ struct Row {
   static Row without_results(const std::string& name, int process, Status status,
                              std::string reason);
 };
+
+/// The logarithm of a timing, negated for a rate so that more is worse. Empty if the row has none.
+std::optional<double> log_cost(const Column& timing, const Row& row);
 
 Strings csv_header(const Schema& schema);
 Strings to_fields(const Schema& schema, const Row& row);

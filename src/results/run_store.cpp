@@ -168,6 +168,7 @@ void RunStore::plan(const Schema& schema, std::size_t missing_rows) {
   family["seconds"] = family.value("seconds", 0.0);
   family["worker_peak_bytes"] = family.value("worker_peak_bytes", std::size_t{0});
   family["host_read_gbps"] = family.value("host_read_gbps", Json::array());
+  family["host_controls"] = family.value("host_controls", Json::object());
   family["columns"] = describe_columns(schema);
   family["plots"] = describe_plots(schema);
 }
@@ -185,8 +186,33 @@ void RunStore::append(const Schema& schema, const Row& row) {
   manifest_["families"][schema.name]["rows"] = written.size();
 }
 
-void RunStore::note_host_speed(const Schema& schema, double gbps) {
-  manifest_["families"][schema.name]["host_read_gbps"].push_back(std::stod(format_number(gbps)));
+void RunStore::append_turns(const Schema& schema, const std::vector<Row>& turns) {
+  const fs::path path = folder_ / "turns" / csv_path(schema).filename();
+  const auto timings = schema.judged_timings();
+  std::string text;
+  if (std::error_code error; !fs::exists(path)) {
+    fs::create_directory(path.parent_path(), error);
+    Strings header = {"case", "process", "turn"};
+    for (const auto* column : timings) header.push_back(column->name);
+    text = csv_line(header);
+  }
+  for (std::size_t turn = 0; turn < turns.size(); ++turn) {
+    const Row& row = turns[turn];
+    Strings fields = {row.name, std::to_string(row.process), std::to_string(turn)};
+    for (const auto* column : timings) fields.push_back(row.cell(column->name));
+    text += csv_line(fields);
+  }
+  write_whole(path, text, O_APPEND);
+}
+
+void RunStore::note_controls(const Schema& schema, double read_gbps,
+                             const std::map<std::string, double>& microseconds) {
+  const auto rounded = [](double value) { return std::stod(format_number(value)); };
+  Json& family = manifest_["families"][schema.name];
+  family["host_read_gbps"].push_back(rounded(read_gbps));
+  for (const auto& [name, value] : microseconds) {
+    family["host_controls"][name].push_back(rounded(value));
+  }
 }
 
 void RunStore::account(const Schema& schema, double seconds, std::size_t worker_peak_bytes) {

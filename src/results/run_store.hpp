@@ -27,7 +27,11 @@ class RunStore {
   void plan(const Schema& schema, std::size_t missing_rows);
   [[nodiscard]] const std::vector<Row>& rows(const Schema& schema);
   void append(const Schema& schema, const Row& row);
-  void note_host_speed(const Schema& schema, double gbps);
+  /// A case's visits in one worker that took turns with another run's.
+  void append_turns(const Schema& schema, const std::vector<Row>& turns);
+  /// What the host's controls read beside one worker.
+  void note_controls(const Schema& schema, double read_gbps,
+                     const std::map<std::string, double>& microseconds);
   void account(const Schema& schema, double seconds, std::size_t worker_peak_bytes);
 
   /// Replaces the manifest in one step.

@@ -57,7 +57,8 @@ struct Timing : Column {
          Better better = Better::lower)
       : Column{ColumnKind::timing, name, description, unit, better, true} {}
 
-  /// For tails and derived figures, which a comparison shows but does not judge.
+  /// For tails, lone samples and derived figures, which a comparison shows but does not judge.
+  /// Every median is judged.
   [[nodiscard]] Timing unjudged() const {
     Timing changed = *this;
     changed.judged = false;

@@ -12,7 +12,7 @@ namespace stallmap {
 inline const auto kNuma = choice_axis(
     "numa", "The worker's CPUs and memory: near the GPU (if empty), far, any, or a node's number");
 inline const Note kDisturbed{
-    "disturbed", "Throttling, or other-process, seen on the GPU meanwhile: the row is not judged"};
+    "disturbed", "Throttling, or a busy other-process, seen meanwhile: the timings are not judged"};
 
 /// What a family asks and records. Names, `--set`, `list`, the CSV and the manifest derive from it.
 struct Schema {
@@ -30,6 +30,14 @@ struct Schema {
       if (axis->name == axis_name) return axis;
     }
     return nullptr;
+  }
+
+  [[nodiscard]] std::vector<const Column*> judged_timings() const {
+    auto timings = results;
+    std::erase_if(timings, [](const Column* column) {
+      return column->kind != ColumnKind::timing || !column->judged;
+    });
+    return timings;
   }
 };
 

@@ -93,6 +93,14 @@ TEST(Suite, BuffersThatAWorkerKeepsFromOtherCasesCount) {
   EXPECT_EQ(total_of(most, "device"), 2 * GiB);
 }
 
+TEST(Suite, EveryMedianIsJudged) {
+  for (const auto& family : families()) {
+    for (const Column* column : family.schema.results) {
+      EXPECT_TRUE(column->judged || !column->name.ends_with("_p50")) << column->name;
+    }
+  }
+}
+
 TEST(Suite, PlotsNameOnlyColumnsThatExist) {
   for (const auto& family : families()) {
     const Strings header = csv_header(family.schema);

@@ -57,7 +57,8 @@ class Command:
         return json.loads(((run or self.runs()[0]) / "manifest.json").read_text())
 
     def rows(self, family, run=None):
-        paths = [run / f"{family}.csv"] if run else self.folder.glob(f"**/{family}.csv")
+        paths = [one / f"{family}.csv" for one in ([run] if run else self.runs())]
+        paths = [path for path in paths if path.exists()]
         return [row for path in paths for row in csv.DictReader(path.read_text().splitlines())]
 
     def processes(self):

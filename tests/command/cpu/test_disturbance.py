@@ -22,10 +22,30 @@ def test_throttling_marks_the_rows_that_it_overlaps(toy, activity):
     assert set(marks) == {"", "power-cap"}
 
 
-def test_a_process_that_was_there_first_is_a_stranger(toy, activity):
+@pytest.mark.parametrize(
+    ("busy", "mark"),
+    [
+        ({"TOY_BUSY": ""}, ""),
+        ({"TOY_BUSY": "77"}, "other-process"),
+        (
+            {"TOY_BUSY": "1234"},
+            "other-process",
+        ),  # The same process, as another namespace numbers it.
+        ({}, "other-process"),
+    ],
+)
+def test_a_process_that_was_there_first_marks_rows_unless_known_to_be_idle(
+    toy, activity, busy, mark
+):
     activity.write_text("77")
-    toy("run", "sizes", "--quick")
-    assert {row["disturbed"] for row in toy.rows("sizes")} == {"other-process"}
+    toy("run", "sizes", "--quick", **busy)
+    assert {row["disturbed"] for row in toy.rows("sizes")} == {mark}
+
+
+def test_an_idle_stranger_does_not_make_our_own_processes_newcomers(toy, activity):
+    activity.write_text("77")
+    toy("run", "fates", "--set=fate=company", "--quick", TOY_PROCESSES="77 1 2", TOY_BUSY="")
+    assert [row["disturbed"] for row in toy.rows("fates")] == [""]
 
 
 @pytest.mark.parametrize(("processes", "mark"), [("1 2", ""), ("1 2 3", "other-process")])

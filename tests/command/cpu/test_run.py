@@ -13,10 +13,14 @@ def test_each_timed_case_runs_in_ten_fresh_processes_in_shuffled_order(toy):
     assert {row["total_us_p50"] for row in rows if row["bytes"] == "4096"} == {"4.0960"}
 
 
-def test_a_row_holds_the_best_of_its_visits(toy):
-    toy("run", "fates", "--set", "fate=uneven")
+def test_a_row_is_one_visit_and_the_json_agrees_with_it(toy):
+    toy("run", "fates", "--set", "fate=uneven", "--benchmark_out=g.json")
     assert [(row["total_us_p50"], row["per_ms"]) for row in toy.rows("fates")] == [
         ("10.000", "100.00")
+    ] * 2
+    results = json.loads((toy.folder / "g.json").read_text())["benchmarks"]
+    assert [(round(one["real_time"], 6), one["per_ms"], one["iterations"]) for one in results] == [
+        (10, 100, 3)
     ] * 2
 
 
@@ -30,6 +34,9 @@ def test_the_manifest_describes_the_run_and_holds_no_paths(toy):
     assert manifest["families"]["sizes"]["rows"] == len(toy.rows("sizes")) == 60
     speeds = manifest["families"]["sizes"]["host_read_gbps"]
     assert [0.01 < speed < 1000 for speed in speeds] == [True] * 10
+    controls = manifest["families"]["sizes"]["host_controls"]
+    for name in ("arithmetic_us", "syscall_us", "fault_us"):
+        assert [1 < time < 1e7 for time in controls[name]] == [True] * 10
     assert not re.search("/secret|/system|résults", (run / "manifest.json").read_text())
 
 

@@ -1,3 +1,11 @@
+import os
+from collections import Counter
+
+import pytest
+
+PAIR = ["--variant", "a:", "--variant", "b:TOY_SPEED=2000"]
+
+
 def driver_folder(toy, version):
     folder = toy.folder / f"driver {version}"
     folder.mkdir()
@@ -36,3 +44,63 @@ def test_a_variant_finished_alone_is_no_longer_paired(toy):
     toy("run", "sizes", "--plan-only", "--variant", "a:", "--variant", "b:")
     toy("run", "--resume", toy.runs()[0])
     assert len({toy.manifest(run)["variant"]["pair"] for run in toy.runs()}) == 2
+
+
+def in_time_order(toy):
+    return sorted(toy.rows("sizes"), key=lambda row: int(row["started"]))
+
+
+def test_both_workers_live_and_measure_each_case_back_to_back_on_one_cpu(toy):
+    toy("run", "sizes", *PAIR)
+    rows = in_time_order(toy)
+    pairs = list(zip(rows[::2], rows[1::2], strict=True))
+    assert len(pairs) == 60
+    assert all(a["case"] == b["case"] and a["pid"] != b["pid"] for a, b in pairs)
+    assert len({row["pid"] for row in rows}) == 20
+    # They are placed there and not pinned, so that a case's threads can spread out.
+    assert sum(a["cpu"] == b["cpu"] for a, b in pairs) >= 50
+    assert len({row["cpus"] for row in rows}) == 1
+
+
+def test_each_turn_is_stored_and_a_row_is_one_of_them(toy):
+    toy("run", "fates", "sizes", "--set=bytes=4000", "--set=fate=fine", *PAIR)
+    for run, time in zip(toy.runs(), ("4.0000", "2.0000"), strict=True):
+        assert toy.rows("turns/sizes", run) == [
+            {"case": "sizes/bytes:4000", "process": str(process), "turn": "0", "total_us_p50": time}
+            for process in range(10)
+        ]
+        assert toy.rows("turns/fates", run) == []  # Untimed.
+
+
+def test_only_undecided_cases_get_further_processes(toy):
+    noisy = {"TOY_NOISE_AT": "1000"}
+    toy("run", "sizes", "--set=bytes=1000,2000", *PAIR, "--settle=100", **noisy)
+    for run in toy.runs():
+        assert Counter(row["bytes"] for row in toy.rows("sizes", run)) == {"1000": 30, "2000": 10}
+        assert len(toy.rows("turns/sizes", run)) == 20 + 2 * 20
+        assert toy.manifest(run)["finished"]
+    toy("run", "sizes", "--set=bytes=1000", *PAIR, "--settle=0", "--out=limited", **noisy)
+    assert [len(toy.rows("sizes", run)) for run in toy.runs()[:2]] == [10, 10]
+
+
+def test_a_crash_under_one_variant_costs_that_side_one_case(toy):
+    toy("run", "sizes", "--variant=a:", "--variant=b:TOY_CRASH_AT=4096", status=1)
+    sound, crashing = (toy.rows("sizes", run) for run in toy.runs())
+    assert [row["status"] for row in sound] == ["ok"] * 60
+    assert Counter((row["bytes"] == "4096", row["status"]) for row in crashing) == {
+        (False, "ok"): 50,
+        (True, "failed"): 10,
+    }
+    assert toy.processes() == []
+
+
+@pytest.mark.parametrize(
+    ("sizes", "env"), [("1,2", {"TOY_COMPUTE_MODE": "exclusive-process"}), ("1,3GiB", {})]
+)
+def test_workers_that_cannot_share_the_gpu_alternate_whole(toy, sizes, env):
+    if "GiB" in sizes and os.sysconf("SC_AVPHYS_PAGES") * os.sysconf("SC_PAGESIZE") < 4 << 30:
+        pytest.skip("needs 4 GiB of free memory")
+    toy("run", "sizes", f"--set=bytes={sizes}", *PAIR, **env)
+    workers = [row["pid"] for row in in_time_order(toy)]
+    assert workers[::2] == workers[1::2]
+    assert toy.rows("turns/sizes") == []

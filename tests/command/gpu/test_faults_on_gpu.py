@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -17,14 +18,17 @@ UPLOADS = ["blocking", "transfer", "--quick", "--set=call=cudaMemcpyAsync", "--s
 UPLOADS += ["--set=src=pageable,pinned", "--set=stream=nonblocking", "--set=bytes=16MiB"]
 
 LEAVE_FREE = """
-import ctypes, sys
+import ctypes, select, sys
 from ctypes import byref, c_size_t, c_void_p
 cuda, context, free = ctypes.CDLL("libcuda.so.1"), c_void_p(), c_size_t()
 assert not cuda.cuInit(0) and not cuda.cuDevicePrimaryCtxRetain(byref(context), 0)
 assert not cuda.cuCtxSetCurrent(context)
 assert not cuda.cuMemGetInfo_v2(byref(free), byref(c_size_t()))
-assert not cuda.cuMemAlloc_v2(byref(c_void_p()), c_size_t(free.value - (int(sys.argv[1]) << 20)))
+memory, size = c_void_p(), c_size_t(max(free.value - (int(sys.argv[1]) << 20), 256 << 20))
+assert not cuda.cuMemAlloc_v2(byref(memory), size)
 print(flush=True)
+while "busy" in sys.argv and not select.select([sys.stdin], [], [], 0)[0]:
+    assert not cuda.cuMemsetD8_v2(memory, 1, size) and not cuda.cuCtxSynchronize()
 sys.stdin.read()
 """
 
@@ -42,16 +46,16 @@ def nothing_stays_behind(gpu):
 
 
 @contextlib.contextmanager
-def stranger_leaving(mebibytes):
-    command = [sys.executable, "-c", LEAVE_FREE, str(mebibytes)]
+def stranger_leaving(mebibytes, *manner):
+    command = [sys.executable, "-c", LEAVE_FREE, str(mebibytes), *manner]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as stranger:
         assert stranger.stdout.readline()
         yield
 
 
-def assert_uploads_are_right(gpu, disturbed=""):
+def assert_uploads_are_right(gpu):
     blocking, transfer = gpu.rows("blocking"), gpu.rows("transfer")
-    assert {(row["status"], row["disturbed"]) for row in blocking + transfer} == {("ok", disturbed)}
+    assert {(row["status"], row["disturbed"]) for row in blocking + transfer} == {("ok", "")}
     assert {row["src"]: row["waits_own"] for row in blocking} == {
         "pageable": "true",
         "pinned": "false",
@@ -120,11 +124,18 @@ def test_of_two_runs_started_at_once_one_is_refused(gpu):
     assert_uploads_are_right(gpu)
 
 
-def test_beside_a_stranger_what_fits_is_measured_and_marked(gpu):
+def test_beside_an_idle_stranger_what_fits_is_measured_and_not_marked(gpu):
     with stranger_leaving(900):
         assert "will not fit" in gpu("run", status=2)
         gpu("run", *UPLOADS)
-    assert_uploads_are_right(gpu, disturbed="other-process")
+    assert_uploads_are_right(gpu)
+
+
+def test_a_busy_stranger_marks_every_row(gpu):
+    with stranger_leaving(1 << 30, "busy"):
+        time.sleep(1.5)
+        gpu("run", "launch", "--quick", "--set=wait=spin")
+    assert {row["disturbed"] for row in gpu.rows("launch")} == {"other-process"}
 
 
 def test_a_stranger_who_takes_the_memory_in_mid_run_stops_it(gpu):

@@ -1,0 +1,142 @@
+#include "harness/family_runner.hpp"
+
+#include "harness/supervisor.hpp"
+#include "harness/visits.hpp"
+#include "host/host_facts.hpp"
+
+namespace stallmap {
+namespace {
+
+// Two turns let each variant go first once. A lone one alternates from process to process.
+constexpr VisitCounts kPlannedTurns{.cheap = 2, .costly = 1};
+constexpr VisitCounts kFurtherTurns{.cheap = 4, .costly = 2};
+constexpr int kMostProcesses = 30;
+
+// A case that hung once should not cost nine more timeouts.
+std::vector<Row> withdraw_failed(Job& job, const std::vector<Row>& rows) {
+  std::vector<Row> withdrawn;
+  for (const auto& row : rows) {
+    if (row.status != Status::failed || std::erase(job.cases, row.name) == 0) continue;
+    withdrawn.push_back(Row::without_results(row.name, job.process, Status::failed, row.reason));
+    withdrawn.back().reason.insert(0, "not tried again after: ");
+  }
+  return withdrawn;
+}
+
+}  // namespace
+
+FamilyRunner::FamilyRunner(const FamilyPlan& plan, std::vector<Run>& runs, RunContext& context)
+    : plan_(plan),
+      schema_(plan.family->schema),
+      runs_(runs),
+      context_(context),
+      takes_turns_(can_take_turns()),
+      spread_(schema_) {}
+
+bool FamilyRunner::can_take_turns() const {
+  const Target& target = runs_.front().target;
+  const std::size_t workers = runs_.size();
+  return workers > 1 && !plan_.family->cold_driver && !plan_.family->needs_gpu_alone &&
+         target.facts.at("gpu").value("compute_mode", "default") == "default" &&
+         has_room(plan_.footprint(), target.free_bytes / workers, available_host_bytes() / workers);
+}
+
+void FamilyRunner::keep(std::size_t run, const std::vector<Answer>& visits, bool took_turns) {
+  RunStore& store = runs_[run].store;
+  Answer best = best_visit(schema_, visits);
+  if (runs_.size() > 1 && best.row.status == Status::ok) {
+    std::vector<Row> rows;
+    for (const auto& visit : visits) rows.push_back(visit.row);
+    if (took_turns) store.append_turns(schema_, rows);
+    spread_.add(run, rows);
+  }
+  store.append(schema_, best.row);
+  best.row = store.rows(schema_).back();
+  progress_->add(best.row.status);
+  if (context_.json != nullptr) context_.json->add(schema_, best);
+}
+
+void FamilyRunner::measure_together(const Batch& batch, std::size_t first_run,
+                                    std::size_t run_count) {
+  const Stopwatch watch;
+  const bool in_turns = run_count > 1;
+  const Placement placement = find_placement(runs_[first_run].target.topology, batch.numa);
+  std::optional<HostControls::Reading> controls;
+  if (batch.timed) controls = context_.controls_by_node[placement.memory_node].read(placement);
+
+  context_.disturbances.start();
+  std::deque<SupervisedWorker> workers;
+  std::vector<Visits> visits;
+  for (std::size_t run = first_run; run < first_run + run_count; ++run) {
+    Job job{schema_.name, batch.process, batch.cases, placement, batch.timed, in_turns};
+    for (const auto& row : withdraw_failed(job, runs_[run].store.rows(schema_))) {
+      keep(run, {{row}}, false);
+    }
+    Environment environment = batch.environment;
+    environment.insert(runs_[run].target.environment.begin(), runs_[run].target.environment.end());
+    visits.emplace_back(job.cases);
+    workers.emplace_back(job, environment, context_.limits.case_limit, context_.disturbances);
+  }
+
+  std::vector<Series> arithmetic(run_count);
+  take_turns(workers, batch.cases, batch.process, [&](std::size_t worker, const Answer& visit) {
+    if (visit.arithmetic_us > 0) arithmetic[worker].add(visit.arithmetic_us);
+    if (const auto all = visits[worker].add(visit); !all.empty()) {
+      keep(first_run + worker, all, in_turns);
+    }
+  });
+
+  std::vector<std::size_t> peak_bytes;
+  for (auto& worker : workers) peak_bytes.push_back(worker.finish());
+  context_.disturbances.stop();
+  for (std::size_t worker = 0; worker < run_count; ++worker) {
+    RunStore& store = runs_[first_run + worker].store;
+    store.account(schema_, watch.us() / 1e6 / static_cast<double>(run_count), peak_bytes[worker]);
+    if (!controls || arithmetic[worker].values.empty()) continue;
+    controls->microseconds["arithmetic_us"] = arithmetic[worker].median();
+    store.note_controls(schema_, controls->read_gbps, controls->microseconds);
+  }
+}
+
+void FamilyRunner::measure_batches(const std::vector<Batch>& batches) {
+  for (const auto& batch : batches) {
+    if (batch.timed && takes_turns_) {
+      measure_together(batch, 0, runs_.size());
+      continue;
+    }
+    // Who goes first rotates, so that no variant always follows another.
+    for (std::size_t turn = 0; turn < runs_.size(); ++turn) {
+      measure_together(batch, (turn + static_cast<std::size_t>(batch.process)) % runs_.size(), 1);
+    }
+  }
+}
+
+// Fresh processes, because much of the noise is a process's own luck, which more turns would share.
+void FamilyRunner::settle_undecided(Micros time) {
+  FamilyPlan undecided = plan_;
+  for (const Stopwatch spent; spent.elapsed() < time;) {
+    std::erase_if(undecided.cases, [&](const PlannedCase& planned) {
+      return !planned.timed || planned.processes >= kMostProcesses ||
+             !spread_.undecided(planned.name);
+    });
+    if (undecided.cases.empty()) return;
+    for (auto& planned : undecided.cases) ++planned.processes;
+    const auto batches = schedule(undecided, runs_.front().store.rows(schema_), random_,
+                                  takes_turns_ ? kFurtherTurns : VisitCounts{});
+    for (auto& run : runs_) run.store.plan(schema_, count_rows(batches));
+    progress_->expect_more(count_rows(batches) * runs_.size());
+    measure_batches(batches);
+  }
+}
+
+void FamilyRunner::measure() {
+  const auto batches = schedule(plan_, runs_.front().store.rows(schema_), random_,
+                                takes_turns_ ? kPlannedTurns : VisitCounts{});
+  if (batches.empty()) return;
+  progress_.emplace(schema_.name, count_rows(batches) * runs_.size());
+  const Stopwatch planned;
+  measure_batches(batches);
+  settle_undecided(context_.limits.settling.value_or(planned.elapsed() / 4));
+}
+
+}  // namespace stallmap
