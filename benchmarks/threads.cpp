@@ -49,7 +49,7 @@ void measure_wait(Rig& rig, const Case& point, Measurement& results) {
   Micros ungated{};
   other_thread.run([&](std::size_t) { ungated = warm_up(second); });
   if (waits_for_stream(process_gate(), second, ungated, own)) {
-    throw Unsupported("the victim waits for the held stream even with no other thread");
+    throw Unsupported("the second thread's call waits for the held stream even when it is alone");
   }
   results.set(victim_waits, decide_waits(ungated, [&](Micros patience) {
                 bool stuck = false;

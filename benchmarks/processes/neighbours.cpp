@@ -23,7 +23,8 @@ void order(std::size_t count, const std::string& command) {
   for (std::size_t i = 0; i < count; ++i) {
     const auto answer = children[i].channel().receive(std::chrono::seconds(30));
     if (answer != kReady)
-      throw std::runtime_error("a neighbour failed: " + answer.value_or("it is gone"));
+      throw std::runtime_error("a process that should keep the GPU busy failed: " +
+                               answer.value_or("it stopped answering"));
   }
 }
 

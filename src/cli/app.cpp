@@ -14,7 +14,8 @@ namespace {
 constexpr int kCannotDoJob = 2;
 
 void add_request_options(CLI::App& command, Request& request) {
-  command.add_option("family", request.families, "Families (default: all)");
+  command.add_option("family", request.families,
+                     "The experiments, as `stallmap list` names them (default: all)");
   command.add_option("--set", request.set, "Only these values of an axis; sizes such as 28KiB")
       ->type_name("AXIS=V,V")
       ->allow_extra_args(false);
@@ -27,7 +28,7 @@ void add_request_options(CLI::App& command, Request& request) {
 void add_run_options(CLI::App& command, RunOptions& options) {
   add_request_options(command, options.request);
   command.add_flag("--quick", options.quick,
-                   "Fewer cases, one process each: timings are not judged");
+                   "A sample of the cases: good for verdicts, too few for timings");
   command.add_option("--device", options.device, "The GPU, or all for a run on each (default: 0)")
       ->type_name("N|all")
       ->envname("STALLMAP_DEVICE");
@@ -50,7 +51,9 @@ void add_run_options(CLI::App& command, RunOptions& options) {
       ->type_name("SECONDS")
       ->check(CLI::Range(0.0, 86400.0).description(""))
       ->needs(variant);
-  command.add_option("--timeout", options.timeout_seconds, "When a case has hung (default: 60)")
+  command
+      .add_option("--timeout", options.timeout_seconds,
+                  "Give up on a case after this long (default: 60)")
       ->type_name("SECONDS")
       ->check(CLI::Range(0.1, 86400.0).description(""));
   command.add_flag("--plan-only", options.plan_only, "Make the run, print its folder, and stop");
@@ -78,7 +81,7 @@ int dispatch(int argc, char** argv, const Families& families, const Platform& pl
   app.require_subcommand(0, 1);
   app.get_formatter()->column_width(34);
   RunOptions options;
-  auto* run = app.add_subcommand("run", "Measure, and write a run");
+  auto* run = app.add_subcommand("run", "Measure the GPU, and write the results to a new folder");
   add_run_options(*run, options);
   auto* list = app.add_subcommand("list", "Show the families, or a family's axes and cases");
   add_request_options(*list, options.request);

@@ -48,7 +48,7 @@ Hold::Hold(Gate& gate, cudaStream_t stream) : gate_(gate) {
   gate.launch(kLife, stream);
   if (!spin_until([&] { return gate.flags().started == gate.ticket_; }, kLife)) {
     open();
-    throw std::runtime_error("the gate's kernel did not start");
+    throw std::runtime_error("the kernel that should hold the stream did not start");
   }
 }
 
@@ -66,7 +66,8 @@ void Hold::finish() const {
   open();
   drain();
   if (gate_.flags().expired == gate_.ticket_) {
-    throw std::runtime_error("the gate timed out before it was opened, which voids the case");
+    throw std::runtime_error(
+        "the kernel that held the stream timed out, so the trial shows nothing");
   }
 }
 

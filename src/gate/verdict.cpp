@@ -17,7 +17,8 @@ bool decide_waits(Micros ungated, const HoldTrial& stuck) {
   const bool stuck_at_first = stuck(first);
   if (stuck_at_first == stuck(second)) {
     if (stuck_at_first && second < 3 * ungated) {
-      throw Unsupported("the call is too slow by itself to tell from waiting within a gate's life");
+      throw Unsupported(
+          "the call is so slow by itself that no stream can be held long enough to judge it");
     }
     return stuck_at_first;
   }
@@ -26,7 +27,7 @@ bool decide_waits(Micros ungated, const HoldTrial& stuck) {
   const Micros longest = std::min(milliseconds(250) + 4 * first, kLongestHold);
   constexpr int kTieBreakers = 4;
   for (int trial = 0; trial < kTieBreakers; ++trial) {
-    if (stuck(longest)) throw Unstable("it waited in one trial and returned in another");
+    if (stuck(longest)) throw Unstable("the call waited in one trial and returned in another");
   }
   return false;
 }

@@ -18,7 +18,7 @@ std::vector<Row> withdraw_failed(Job& job, const std::vector<Row>& rows) {
   for (const auto& row : rows) {
     if (row.status != Status::failed || std::erase(job.cases, row.name) == 0) continue;
     withdrawn.push_back(Row::without_results(row.name, job.process, Status::failed, row.reason));
-    withdrawn.back().reason.insert(0, "not tried again after: ");
+    withdrawn.back().reason.insert(0, "not tried again, since it failed in an earlier process: ");
   }
   return withdrawn;
 }

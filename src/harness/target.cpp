@@ -164,8 +164,9 @@ void require_same_setup(const Json& manifest, const Target& target) {
     const Json::json_pointer key(path);
     const Json then = manifest.contains(key) ? manifest.at(key) : Json();
     if (then == now.at(key)) continue;
-    throw UsageError(fmt::format("Cannot resume: {} was {} in that run and is {} now.", path + 1,
-                                 dump(then), dump(now.at(key))));
+    throw UsageError(
+        fmt::format("Cannot resume: {} was {} in that run and is {} now. Start a new run.",
+                    path + 1, dump(then), dump(now.at(key))));
   }
 }
 

@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
 
+#include <regex>
+
 #include "benchmarks/blocking/summary.hpp"
 #include "benchmarks/blocking/surprise.hpp"
 
@@ -29,11 +31,12 @@ TEST(Blocking, TheSummaryListsTheStoredSurprisesWithTheirCircumstances) {
   const std::string text = blocking_summary(
       {}, {row(copy + "1024", "nothing", ""), row(copy + "2048", "its stream", "despite the name"),
            row("call:cudaStreamSynchronize/stream:nonblocking", "its stream", "")});
-  const std::string surprises = join(split(text.substr(text.find("Surprises:")), '\n'), "");
+  const std::string surprises =
+      std::regex_replace(text.substr(text.find("Surprises:")), std::regex("\\s+"), " ");
   EXPECT_NE(surprises.find("cudaMemcpyAsync from pageable to device memory at 2 KiB"),
             std::string::npos)
       << text;
-  EXPECT_NE(surprises.find("its stream (despite the name)"), std::string::npos) << text;
+  EXPECT_NE(surprises.find("waits for its stream (despite the name)"), std::string::npos) << text;
   EXPECT_EQ(surprises.find("1 KiB"), std::string::npos);
   EXPECT_EQ(surprises.find("cudaStreamSynchronize"), std::string::npos);
 }
