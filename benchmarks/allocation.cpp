@@ -13,24 +13,32 @@ const Strings kQueries = {"cudaPointerGetAttributes", "cudaGetDeviceProperties",
 
 constexpr Budget kBudget{.time = Micros(800)};
 
+bool is_cheap(const Case& point) {
+  return point.find(axis::bytes) <= 4 * MiB || point[axis::dst] != Memory::pinned;
+}
+
 void measure(Rig& rig, const Case& point, Measurement& results) {
   const Operation operation = make_operation(rig, point);
   if (!contains(kQueries, point[axis::call])) {
+    Budget budget = kBudget;
+    if (!is_cheap(point)) budget.turns = {4, false};
     return results.set(column::call_us,
-                       results.sample(kBudget, [&] { return run_once(operation); }).median());
+                       results.sample(budget, [&] { return run_once(operation); }));
   }
   operation.arm();
   drain();
-  operation.issue();
   // Some take less time than reading the clock does.
-  const int repeats = time_us(operation.issue) < 20 ? 32 : 1;
+  const int repeats =
+      std::min({time_us(operation.issue), time_us(operation.issue), time_us(operation.issue)}) < 20
+          ? 32
+          : 1;
   const Series each = results.sample(kBudget, [&] {
     return time_us([&] {
              for (int i = 0; i < repeats; ++i) operation.issue();
            }) /
            repeats;
   });
-  results.set(column::call_us, each.median());
+  results.set(column::call_us, each);
 }
 
 std::vector<Grid> grids() {
@@ -77,10 +85,8 @@ Family allocation_family() {
                      .quick = quick()},
           .measure = with_rig(measure),
           .footprint = [](const Case& point) { return call_footprint(point); },
-          .revisited =
-              [](const Case& point) {
-                return point.find(axis::bytes) <= 4 * MiB || point[axis::dst] != Memory::pinned;
-              }};
+          .revisited = is_cheap,
+          .pauses_between_samples = true};
 }
 
 }  // namespace stallmap

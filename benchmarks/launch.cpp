@@ -55,8 +55,8 @@ void measure_latency(Rig& rig, const Case& point, Measurement& results) {
     check(cudaStreamSynchronize(stream));
     return std::array{watch.us(), in_call};
   });
-  results.set(column::call_us, call.median());
-  results.set(column::total_us, total.median());
+  results.set(column::call_us, call);
+  results.set(column::total_us, total);
 
   // The host can look for the start only once the last of a row of launches has returned.
   if (point[kernel_count] > 1 && point[axis::call] != "cudaGraphLaunch") return;
@@ -71,7 +71,7 @@ void measure_latency(Rig& rig, const Case& point, Measurement& results) {
     check(cudaStreamSynchronize(stream));
     return seen;
   });
-  results.set(start_us, start.median());
+  results.set(start_us, start);
 }
 
 void measure_throughput(Rig& rig, const Case& point, Measurement& results) {
@@ -92,7 +92,7 @@ void measure_throughput(Rig& rig, const Case& point, Measurement& results) {
     return threads > 1 ? team.time_together(run_lane) : time_us([&] { run_lane(0); });
   });
   const auto launched = static_cast<double>(threads * submissions * point[kernel_count]);
-  results.set(launch_rate, launched / burst.median() * 1e6);
+  results.set(launch_rate, burst, [&](double us) { return launched / us * 1e6; });
 }
 
 void measure_wait(Rig& rig, const Case& point, Measurement& results) {
@@ -103,9 +103,11 @@ void measure_wait(Rig& rig, const Case& point, Measurement& results) {
   cudaStream_t stream = rig.stream(point[axis::stream]);
   const Event event = make_event();
   const std::uint64_t ns = point[kernel_us] * 1000;
-  const Micros cpu_before = cpu_time();
-  const Stopwatch wall;
+  Micros on_cpu{};
+  Micros in_all{};
   const Series total = results.sample({.time = kBudget.time, .fewest = 5}, [&] {
+    const Stopwatch wall;
+    const Micros cpu_before = cpu_time();
     const Stopwatch watch;
     check(
         kernels::spin(1, ns, way == Wait::polled_flag ? rig.flag().on_device() : nullptr, stream));
@@ -117,10 +119,12 @@ void measure_wait(Rig& rig, const Case& point, Measurement& results) {
     }
     const double took = watch.us();
     check(cudaStreamSynchronize(stream));
+    on_cpu += cpu_time() - cpu_before;
+    in_all += wall.elapsed();
     return took;
   });
-  results.set(cpu_share, (cpu_time() - cpu_before) / wall.elapsed());
-  results.set(column::total_us, total.median());
+  results.set(cpu_share, on_cpu / in_all);
+  results.set(column::total_us, total);
   check(cudaSetDeviceFlags(cudaDeviceScheduleAuto));
 }
 
@@ -212,7 +216,8 @@ Family launch_family() {
                  .plots = plots(),
                  .quick = quick()},
       .measure = with_rig(measure),
-      .revisited = [](const Case&) { return true; }};
+      .revisited = [](const Case&) { return true; },
+      .pauses_between_samples = true};
 }
 
 }  // namespace stallmap

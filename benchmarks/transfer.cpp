@@ -94,9 +94,14 @@ void measure(Rig& rig, const Case& point, Measurement& results) {
   const bool long_copy = large && std::ranges::any_of(ends, is_host);
   const bool in_one_pass = long_copy && !side_by_side;
 
+  const bool slow_pageable = pageable && point[axis::bytes] >= 4 * MiB;
   // A long pageable copy is all call, and steady. A shorter one takes some rounds to be cached.
+  const std::size_t fewest = pageable && long_copy ? 2 : 5;
   auto [total, call, on_device] = results.sample(
-      {.time = Micros(700), .fewest = pageable && long_copy ? 2U : 5U, .warm_up = !long_copy},
+      {.time = Micros(700),
+       .fewest = fewest,
+       .warm_up = !long_copy,
+       .turns = long_copy ? Turns{fewest + 1, false} : Turns{}},
       [&] { return time_copies(traffic, in_one_pass ? events.data() : nullptr); },
       [&] {
         if (!long_copy) traffic.each(&Operation::reset_output);
@@ -105,7 +110,11 @@ void measure(Rig& rig, const Case& point, Measurement& results) {
   const bool timeable = !side_by_side || (!pageable && point[axis::bytes] >= 16 * MiB);
   if (!in_one_pass && timeable) {
     const std::size_t samples = pageable && total.median() > 500 ? 1 : 3;
-    on_device = results.sample({.time = Micros(150), .fewest = samples, .warm_up = false}, [&] {
+    const Budget budget{.time = Micros(150),
+                        .fewest = samples,
+                        .warm_up = false,
+                        .turns = slow_pageable || long_copy ? Turns{4, false} : Turns{}};
+    on_device = results.sample(budget, [&] {
       if (side_by_side) return time_side_by_side(traffic, events);
       // Behind another copy, the first event does not start the clock before the call is made.
       if (large) traffic.each(&Operation::issue);
@@ -115,11 +124,11 @@ void measure(Rig& rig, const Case& point, Measurement& results) {
   traffic.each(&Operation::verify);
 
   const std::size_t moved = point[axis::bytes] * (point[flow] == "both-ways" ? 2 : 1);
-  results.set(column::call_us, call.median());
-  results.set(column::total_us, total.median());
+  results.set(column::call_us, call);
+  results.set(column::total_us, total);
   results.set(column::bandwidth, gbps(moved, total.median()));
   if (!timeable) return;
-  results.set(device_us, on_device.median());
+  results.set(device_us, on_device);
   results.set(device_bandwidth, gbps(moved, on_device.median()));
 }
 
@@ -226,7 +235,8 @@ Family transfer_family() {
               [](const Case& point) {
                 return -static_cast<std::ptrdiff_t>(point[axis::bytes] / (64 * MiB));
               },
-          .revisited = [](const Case& point) { return point[axis::bytes] <= 16 * MiB; }};
+          .revisited = [](const Case& point) { return point[axis::bytes] <= 16 * MiB; },
+          .pauses_between_samples = true};
 }
 
 }  // namespace stallmap

@@ -22,7 +22,6 @@ const Timing time_taken{"total_us_p50", "Made up from the size and TOY_SPEED"};
 const Timing rate{"per_ms", "Made up too", "1/ms", Better::higher};
 const Count pid{"pid", "The worker", "processes", Better::neither};
 const Count started{"started", "When it was measured", "us", Better::neither};
-const Count cpu{"cpu", "Where it ran", "cpus", Better::neither};
 const Note cpus{"cpus", "Where the worker may run"};
 const Verdict waits{"waits", "Made up"};
 
@@ -38,8 +37,13 @@ void measure_sizes(const Case& point, Measurement& results) {
   if (std::to_string(point[bytes]) == setting("TOY_NOISE_AT", "")) {
     each *= std::exp2(std::random_device{}() % 1000 / 250.0);
   }
-  results.set(cpu, static_cast<std::size_t>(sched_getcpu()));
-  results.set(time_taken, results.sample({.fewest = 7, .most = 7}, [&] { return each; }).median());
+  results.set(time_taken, results.sample({.fewest = 7, .most = 7}, [&] {
+    if (std::getenv("TOY_SAMPLES") != nullptr) {
+      std::ofstream(setting("TOY_SAMPLES", ""), std::ios::app)
+          << point[bytes] << " " << getpid() << " " << sched_getcpu() << "\n";
+    }
+    return each;
+  }));
   results.set(cpus, process_status("Cpus_allowed_list"));
   results.set(pid, static_cast<std::size_t>(getpid()));
   results.set(started, static_cast<std::size_t>(Micros(Clock::now().time_since_epoch()).count()));
@@ -130,12 +134,13 @@ Families toys() {
       {.schema = {"sizes",
                   "How long?",
                   {&bytes},
-                  {&time_taken, &pid, &cpu, &cpus, &started},
+                  {&time_taken, &pid, &cpus, &started},
                   {Grid{}.over(bytes, geometric(KiB, MiB, 4))},
                   {},
                   Grid{}.only(bytes, {KiB, MiB})},
        .measure = measure_sizes,
-       .footprint = [](const Case& point) { return Footprint{{{"managed", 0}, point[bytes]}}; }},
+       .footprint = [](const Case& point) { return Footprint{{{"managed", 0}, point[bytes]}}; },
+       .pauses_between_samples = std::getenv("TOY_WHOLE_CASES") == nullptr},
       {.schema = {"fates",
                   "What happens?",
                   {&fate},

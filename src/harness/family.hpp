@@ -31,6 +31,10 @@ struct Family {
   /// Whether variants must alternate whole workers, where they would otherwise take turns on each
   /// case. `cold_driver` implies it.
   bool needs_gpu_alone = false;
+  /// Whether variants may take many short turns within a case, which is far sharper. All timing
+  /// must then happen in `Measurement::sample`, with the GPU and other threads idle between
+  /// samples.
+  bool pauses_between_samples = false;
   /// The body of a ChildProcess that a case starts with the family's name as its role.
   std::function<void(Channel&)> companion;
   /// What `stallmap run` prints at its end.

@@ -7,9 +7,6 @@
 namespace stallmap {
 namespace {
 
-// Two turns let each variant go first once. A lone one alternates from process to process.
-constexpr VisitCounts kPlannedTurns{.cheap = 2, .costly = 1};
-constexpr VisitCounts kFurtherTurns{.cheap = 4, .costly = 2};
 constexpr int kMostProcesses = 30;
 
 // A case that hung once should not cost nine more timeouts.
@@ -30,8 +27,7 @@ FamilyRunner::FamilyRunner(const FamilyPlan& plan, std::vector<Run>& runs, RunCo
       schema_(plan.family->schema),
       runs_(runs),
       context_(context),
-      takes_turns_(can_take_turns()),
-      spread_(schema_) {}
+      takes_turns_(can_take_turns()) {}
 
 bool FamilyRunner::can_take_turns() const {
   const Target& target = runs_.front().target;
@@ -41,14 +37,20 @@ bool FamilyRunner::can_take_turns() const {
          has_room(plan_.footprint(), target.free_bytes / workers, available_host_bytes() / workers);
 }
 
+// A family that cannot pause within a case gets its turns from more visits.
+VisitCounts FamilyRunner::visit_counts(bool settling) const {
+  if (!takes_turns_) return {};
+  const std::size_t factor = settling ? 2 : 1;
+  return {.cheap = factor * (plan_.family->pauses_between_samples ? 1 : 6), .costly = factor};
+}
+
 void FamilyRunner::keep(std::size_t run, const std::vector<Answer>& visits, bool took_turns) {
   RunStore& store = runs_[run].store;
   Answer best = best_visit(schema_, visits);
   if (runs_.size() > 1 && best.row.status == Status::ok) {
-    std::vector<Row> rows;
-    for (const auto& visit : visits) rows.push_back(visit.row);
-    if (took_turns) store.append_turns(schema_, rows);
-    spread_.add(run, rows);
+    const TurnValues turns = turns_of(schema_, visits);
+    if (took_turns) store.append_turns(schema_, best.row, turns);
+    spread_.add(run, best.row, turns);
   }
   store.append(schema_, best.row);
   best.row = store.rows(schema_).back();
@@ -79,12 +81,20 @@ void FamilyRunner::measure_together(const Batch& batch, std::size_t first_run,
   }
 
   std::vector<Series> arithmetic(run_count);
-  take_turns(workers, batch.cases, batch.process, [&](std::size_t worker, const Answer& visit) {
-    if (visit.arithmetic_us > 0) arithmetic[worker].add(visit.arithmetic_us);
-    if (const auto all = visits[worker].add(visit); !all.empty()) {
-      keep(first_run + worker, all, in_turns);
+  std::map<std::string, std::size_t> visited;
+  for (const auto& name : batch.cases) {
+    // Who goes first rotates with a case's visits and processes.
+    const std::size_t first = visited[name]++ + static_cast<std::size_t>(batch.process);
+    auto answers = visit_together(workers, name, first);
+    const std::string disturbance = context_.disturbances.take();
+    for (auto& [worker, visit] : answers) {
+      if (!disturbance.empty()) visit.row.cells[kDisturbed.name] = disturbance;
+      if (visit.arithmetic_us > 0) arithmetic[worker].add(visit.arithmetic_us);
+      if (const auto all = visits[worker].add(visit); !all.empty()) {
+        keep(first_run + worker, all, in_turns);
+      }
     }
-  });
+  }
 
   std::vector<std::size_t> peak_bytes;
   for (auto& worker : workers) peak_bytes.push_back(worker.finish());
@@ -111,7 +121,7 @@ void FamilyRunner::measure_batches(const std::vector<Batch>& batches) {
   }
 }
 
-// Fresh processes, because much of the noise is a process's own luck, which more turns would share.
+// In fresh processes, since a process is the unit of evidence.
 void FamilyRunner::settle_undecided(Micros time) {
   FamilyPlan undecided = plan_;
   for (const Stopwatch spent; spent.elapsed() < time;) {
@@ -121,8 +131,8 @@ void FamilyRunner::settle_undecided(Micros time) {
     });
     if (undecided.cases.empty()) return;
     for (auto& planned : undecided.cases) ++planned.processes;
-    const auto batches = schedule(undecided, runs_.front().store.rows(schema_), random_,
-                                  takes_turns_ ? kFurtherTurns : VisitCounts{});
+    const auto batches =
+        schedule(undecided, runs_.front().store.rows(schema_), random_, visit_counts(true));
     for (auto& run : runs_) run.store.plan(schema_, count_rows(batches));
     progress_->expect_more(count_rows(batches) * runs_.size());
     measure_batches(batches);
@@ -130,8 +140,8 @@ void FamilyRunner::settle_undecided(Micros time) {
 }
 
 void FamilyRunner::measure() {
-  const auto batches = schedule(plan_, runs_.front().store.rows(schema_), random_,
-                                takes_turns_ ? kPlannedTurns : VisitCounts{});
+  const auto batches =
+      schedule(plan_, runs_.front().store.rows(schema_), random_, visit_counts(false));
   if (batches.empty()) return;
   progress_.emplace(schema_.name, count_rows(batches) * runs_.size());
   const Stopwatch planned;

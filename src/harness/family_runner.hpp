@@ -43,6 +43,7 @@ class FamilyRunner {
 
  private:
   [[nodiscard]] bool can_take_turns() const;
+  [[nodiscard]] VisitCounts visit_counts(bool settling) const;
   void measure_batches(const std::vector<Batch>& batches);
   void measure_together(const Batch& batch, std::size_t first_run, std::size_t run_count);
   void keep(std::size_t run, const std::vector<Answer>& visits, bool took_turns);

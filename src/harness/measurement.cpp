@@ -10,10 +10,14 @@
 namespace stallmap {
 namespace {
 
-void warm_up(const Budget& budget, const std::function<double(bool)>& take) {
-  const Budget brief{.time = budget.time / 5, .fewest = 1, .most = budget.most / 5};
+// A shared core changes its speed within milliseconds, so the shorter a turn, the more cancels.
+constexpr Budget kTurn{.time = Micros(120), .fewest = 1};
+constexpr Budget kWarmUpOfATurn{.time = Micros(60), .fewest = 1};
+
+template <class Take>
+void spend(const Budget& budget, const Take& take, bool keep) {
   const Stopwatch spent;
-  for (std::size_t taken = 0; brief.wants_more(taken, spent.elapsed()); ++taken) take(false);
+  for (std::size_t taken = 0; budget.wants_more(taken, spent.elapsed()); ++taken) take(keep);
 }
 
 }  // namespace
@@ -33,15 +37,36 @@ void Measurement::set(const Timing& column, double value) {
 
 void Measurement::set(const Note& column, const std::string& value) { cells_[column.name] = value; }
 
-void Measurement::drive(const Budget& budget, const std::function<void()>& after_warm_up,
-                        const std::function<double(bool)>& take) {
-  if (budget.warm_up) warm_up(budget, take);
-  after_warm_up();
-  Series times;
-  const auto spend_budget = [&] {
-    for (const Stopwatch spent; budget.wants_more(times.values.size(), spent.elapsed());) {
-      times.add(take(true));
+void Measurement::set(const Timing& column, const Series& samples,
+                      const std::function<double(double)>& convert) {
+  set(column, convert(samples.median()));
+  for (const double turn : samples.turns) turn_values_[column.name].push_back(convert(turn));
+}
+
+void Measurement::sample_in_turns(const Turns& turns, const TakeOne& take,
+                                  std::span<Series> series) {
+  for (std::size_t turn = 0; turn < turns.count; ++turn) {
+    const auto earlier = std::ssize(series.front().values);
+    turn_taking_->await_turn();
+    if (turns.warm_up) spend(kWarmUpOfATurn, take, false);
+    spend(kTurn, take, true);
+    for (Series& one : series) {
+      one.turns.push_back(Series{{one.values.begin() + earlier, one.values.end()}}.median());
     }
+  }
+  turn_taking_->await_others();
+}
+
+void Measurement::drive(const Budget& budget, const std::function<void()>& after_warm_up,
+                        const TakeOne& take, std::span<Series> series) {
+  if (budget.warm_up) {
+    spend({.time = budget.time / 5, .fewest = 1, .most = budget.most / 5}, take, false);
+  }
+  after_warm_up();
+  const Series& times = series.front();
+  const auto spend_budget = [&] {
+    turn_taking_ != nullptr ? sample_in_turns(budget.turns, take, series)
+                            : spend(budget, take, true);
   };
   if (std::exchange(sampled_, true)) return spend_budget();
   // Google Benchmark's own stopping rule counts reported time, which for a 2 us call means half a

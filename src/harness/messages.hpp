@@ -20,7 +20,7 @@ struct Job {
   Strings cases;
   Placement placement;
   bool timed = false;
-  /// The worker says when it is ready, and before each case waits to be sent a CPU's number.
+  /// Whether other variants' workers are alive too: see Pause.
   bool takes_turns = false;
 };
 
@@ -30,16 +30,25 @@ struct Answer {
   std::int64_t samples = 0;
   double manual_seconds = 0;
   double cpu_seconds = 0;
-  /// Where a timed case ended, and how fast that core then was.
-  int cpu = kAnyCpu;
+  /// How fast the worker's core was after a timed case.
   double arithmetic_us = 0;
+  TurnValues turn_values;
+  int cpu = kAnyCpu;
 };
 
+/// A worker that takes turns sends this, and stands still until it is sent a CPU's number.
+struct Pause {
+  /// Otherwise its next stretch is not timed, and may overlap with the others'.
+  bool wants_turn = false;
+  int cpu = kAnyCpu;
+};
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Pause, wants_turn, cpu)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Placement, cpus, memory_node)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Job, family, process, cases, placement, timed, takes_turns)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Row, name, process, status, reason, cells)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Answer, row, samples, manual_seconds, cpu_seconds, cpu,
-                                   arithmetic_us)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Answer, row, samples, manual_seconds, cpu_seconds, arithmetic_us,
+                                   turn_values, cpu)
 
 template <class Message>
 std::string encode(const Message& message) {
@@ -57,8 +66,8 @@ inline Json decode(const std::string& line) {
 }
 
 template <class Message>
-Message decode_as(const std::string& line) {
-  return nlohmann::json(decode(line)).get<Message>();
+Message read_as(const Json& message) {
+  return nlohmann::json(message).get<Message>();
 }
 
 }  // namespace stallmap

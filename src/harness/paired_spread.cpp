@@ -7,13 +7,10 @@
 namespace stallmap {
 namespace {
 
-Series log_ratios(const Column& timing, const std::vector<Row>& first,
-                  const std::vector<Row>& other) {
+Series log_ratios(const std::vector<double>& first, const std::vector<double>& other) {
   Series ratios;
   for (std::size_t turn = 0; turn < std::min(first.size(), other.size()); ++turn) {
-    const auto before = log_cost(timing, first[turn]);
-    const auto after = log_cost(timing, other[turn]);
-    if (before && after) ratios.add(*after - *before);
+    if (first[turn] > 0 && other[turn] > 0) ratios.add(std::log(other[turn] / first[turn]));
   }
   return ratios;
 }
@@ -34,26 +31,26 @@ double standard_error(std::vector<double> values) {
 
 }  // namespace
 
-void PairedSpread::add(std::size_t variant, const std::vector<Row>& visits) {
-  by_case_and_process_[visits.front().name][visits.front().process][variant] = visits;
+void PairedSpread::add(std::size_t variant, const Row& row, const TurnValues& turns) {
+  by_case_and_process_[row.name][row.process][variant] = turns;
 }
 
 bool PairedSpread::undecided(const std::string& name) const {
   if (!by_case_and_process_.contains(name)) return false;
-  for (const Column* timing : timings_) {
-    std::map<std::size_t, Series> by_variant;
-    for (const auto& [process, variants] : by_case_and_process_.at(name)) {
-      for (const auto& [variant, visits] : variants) {
-        if (variant == 0 || !variants.contains(0)) continue;
-        const Series ratios = log_ratios(*timing, variants.at(0), visits);
-        if (!ratios.values.empty()) by_variant[variant].add(ratios.median());
+  std::map<std::pair<std::size_t, std::string>, Series> by_variant_and_timing;
+  for (const auto& [process, variants] : by_case_and_process_.at(name)) {
+    for (const auto& [variant, turns] : variants) {
+      if (variant == 0 || !variants.contains(0)) continue;
+      for (const auto& [timing, values] : turns) {
+        const Series ratios = log_ratios(variants.at(0).at(timing), values);
+        if (!ratios.values.empty()) by_variant_and_timing[{variant, timing}].add(ratios.median());
       }
     }
-    for (const auto& [variant, pairs] : by_variant) {
-      if (pairs.values.size() > 1 && standard_error(pairs.values) > kWantedError) return true;
-    }
   }
-  return false;
+  return std::ranges::any_of(by_variant_and_timing, [](const auto& entry) {
+    const auto& pairs = entry.second.values;
+    return pairs.size() > 1 && standard_error(pairs) > kWantedError;
+  });
 }
 
 }  // namespace stallmap

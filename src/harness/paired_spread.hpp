@@ -2,7 +2,6 @@
 
 #include <map>
 #include <string>
-#include <vector>
 
 #include "results/row.hpp"
 
@@ -15,17 +14,14 @@ class PairedSpread {
   /// Small enough for a slowdown of 10% to stand clear of a tolerance of 5%.
   static constexpr double kWantedError = 0.015;
 
-  explicit PairedSpread(const Schema& schema) : timings_(schema.judged_timings()) {}
-
-  /// One process's visits to a case under a variant.
-  void add(std::size_t variant, const std::vector<Row>& visits);
+  /// The turns behind one row of a variant.
+  void add(std::size_t variant, const Row& row, const TurnValues& turns);
   /// Whether some timing's log ratio to the first variant has a standard error above kWantedError.
   [[nodiscard]] bool undecided(const std::string& name) const;
 
  private:
-  using ByVariant = std::map<std::size_t, std::vector<Row>>;
+  using ByVariant = std::map<std::size_t, TurnValues>;
 
-  std::vector<const Column*> timings_;
   std::map<std::string, std::map<int, ByVariant>> by_case_and_process_;
 };
 

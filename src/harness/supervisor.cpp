@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <map>
-
 namespace stallmap {
 namespace {
 
@@ -23,16 +21,9 @@ SupervisedWorker::SupervisedWorker(Job job, Environment environment, Micros case
 void SupervisedWorker::start() {
   disturbances_.add_worker(process_.emplace(kWorkerRole, environment_).pid());
   process_->channel().send(encode(job_));
-  ready_ = !job_.takes_turns;
 }
 
-void SupervisedWorker::await_ready() {
-  if (!process_ || ready_) return;
-  // A worker that dies or hangs instead is dealt with at its first case.
-  const auto line = process_->channel().receive(case_limit_);
-  ready_ = line.has_value();
-  if (line) decode(*line);
-}
+void SupervisedWorker::resume(int cpu) { process_->channel().send(std::to_string(cpu)); }
 
 bool SupervisedWorker::is_next(const std::string& name) const {
   return !job_.cases.empty() && job_.cases.front() == name;
@@ -47,19 +38,18 @@ ChildProcess::Ending SupervisedWorker::end(Micros grace) {
   return ending;
 }
 
-Answer SupervisedWorker::measure_next(int cpu) {
+SupervisedWorker::Message SupervisedWorker::receive() {
   if (!process_) start();
-  await_ready();
+  Channel& channel = process_->channel();
+  const auto line = channel.receive(case_limit_);
+  const Json message = line ? decode(*line) : Json();
+  if (message.contains("wants_turn")) return read_as<Pause>(message);
+
   const std::string name = job_.cases.front();
   job_.cases.erase(job_.cases.begin());
-  Channel& channel = process_->channel();
-  if (job_.takes_turns) channel.send(std::to_string(cpu));
-  const auto line = ready_ ? channel.receive(case_limit_) : std::nullopt;
-
   Answer answer;
   if (line) {
-    answer = decode_as<Answer>(*line);
-    if (auto seen = disturbances_.take(); !seen.empty()) answer.row.cells[kDisturbed.name] = seen;
+    answer = read_as<Answer>(message);
     if (answer.row.status != Status::failed) return answer;
     end(kGrace);
   } else {
@@ -79,22 +69,37 @@ std::size_t SupervisedWorker::finish() {
   return peak_bytes_;
 }
 
-void take_turns(std::deque<SupervisedWorker>& workers, const Strings& visits, int process,
-                const std::function<void(std::size_t, const Answer&)>& on_answer) {
-  for (auto& worker : workers) worker.await_ready();
-  std::map<std::string, std::size_t> visited;
-  for (const auto& name : visits) {
-    const std::size_t first = visited[name]++ + static_cast<std::size_t>(process);
-    std::vector<std::pair<std::size_t, Answer>> answers;
-    for (std::size_t turn = 0; turn < workers.size(); ++turn) {
-      const std::size_t index = (first + turn) % workers.size();
-      if (!workers[index].is_next(name)) continue;
-      const int cpu = answers.empty() ? kAnyCpu : answers.back().second.cpu;
-      answers.emplace_back(index, workers[index].measure_next(cpu));
+std::map<std::size_t, Answer> visit_together(std::deque<SupervisedWorker>& workers,
+                                             const std::string& name, std::size_t first) {
+  std::map<std::size_t, Answer> answers;
+  std::deque<std::size_t> wanting_turns;
+  std::vector<std::size_t> waiting;
+  const auto hear_from = [&](std::size_t index) {
+    const auto message = workers[index].receive();
+    if (const auto* pause = std::get_if<Pause>(&message)) {
+      pause->wants_turn ? wanting_turns.push_back(index) : waiting.push_back(index);
+    } else {
+      answers[index] = std::get<Answer>(message);
     }
-    // Afterwards, so that no file is written between the turns.
-    for (const auto& [index, answer] : answers) on_answer(index, answer);
+    return std::visit([](const auto& sent) { return sent.cpu; }, message);
+  };
+
+  for (std::size_t turn = 0; turn < workers.size(); ++turn) {
+    const std::size_t index = (first + turn) % workers.size();
+    if (workers[index].is_next(name)) hear_from(index);
   }
+  while (!wanting_turns.empty() || !waiting.empty()) {
+    for (int cpu = kAnyCpu; !wanting_turns.empty();) {
+      const std::size_t index = wanting_turns.front();
+      wanting_turns.pop_front();
+      workers[index].resume(cpu);
+      cpu = hear_from(index);
+    }
+    const auto released = std::exchange(waiting, {});
+    for (const std::size_t index : released) workers[index].resume(kAnyCpu);
+    for (const std::size_t index : released) hear_from(index);
+  }
+  return answers;
 }
 
 }  // namespace stallmap

@@ -1,8 +1,9 @@
 #pragma once
 
 #include <deque>
-#include <functional>
+#include <map>
 #include <optional>
+#include <variant>
 
 #include "harness/disturbance_monitor.hpp"
 #include "harness/messages.hpp"
@@ -17,11 +18,13 @@ class SupervisedWorker {
   SupervisedWorker(Job job, Environment environment, Micros case_limit,
                    DisturbanceMonitor& disturbances);
 
-  /// Returns once a worker that takes turns has its context.
-  void await_ready();
+  using Message = std::variant<Pause, Answer>;
+
   [[nodiscard]] bool is_next(const std::string& name) const;
-  /// The answer for the next visit, marked with whatever disturbed the GPU meanwhile.
-  Answer measure_next(int cpu);
+  /// Waits for the worker to pause, or to end its visit.
+  Message receive();
+  /// After a Pause.
+  void resume(int cpu);
   /// Ends the process. Returns the peak host memory of all that worked on the job.
   std::size_t finish();
 
@@ -34,14 +37,13 @@ class SupervisedWorker {
   Micros case_limit_;
   DisturbanceMonitor& disturbances_;
   std::optional<ChildProcess> process_;
-  bool ready_ = false;
   std::size_t peak_bytes_ = 0;
 };
 
-/// Takes the workers through `visits`, of which each one's job is a part. On each visit they go one
-/// after the other on one CPU, and who goes first rotates with the case's visits and with
-/// `process`.
-void take_turns(std::deque<SupervisedWorker>& workers, const Strings& visits, int process,
-                const std::function<void(std::size_t worker, const Answer&)>& on_answer);
+/// Takes those workers whose next case is `name` through one visit to it, and gives their answers
+/// by their place. Those that want a turn get one after the other on one CPU, starting with
+/// `first`.
+std::map<std::size_t, Answer> visit_together(std::deque<SupervisedWorker>& workers,
+                                             const std::string& name, std::size_t first);
 
 }  // namespace stallmap

@@ -25,4 +25,7 @@ class Visits {
 /// the one whose judged timings are best together. It is marked if any visit was disturbed.
 Answer best_visit(const Schema& schema, const std::vector<Answer>& visits);
 
+/// The turns of all the visits, in order. A visit that was not divided is one turn.
+TurnValues turns_of(const Schema& schema, const std::vector<Answer>& visits);
+
 }  // namespace stallmap

@@ -38,20 +38,20 @@ class RowReporter : public benchmark::BenchmarkReporter {
   const Answer& latest_;
 };
 
-Row measure_case(const Family& family, const std::string& name, int process,
-                 benchmark::State& state) {
+Answer measure_case(const Family& family, const std::string& name, int process,
+                    benchmark::State& state, const TurnTaking* turn_taking) {
   const auto without_results = [&](Status status, const std::exception& why) {
     state.SkipWithError(why.what());
-    return Row::without_results(name, process, status, why.what());
+    return Answer{Row::without_results(name, process, status, why.what())};
   };
   try {
     const Case point = Case::from_name(name);
-    Measurement measurement(state);
+    Measurement measurement(state, turn_taking);
     family.measure(point, measurement);
     while (!measurement.sampled() && state.KeepRunning()) state.SetIterationTime(0);
     Row row{.name = name, .process = process, .cells = measurement.cells()};
     row.cells.insert(point.values.begin(), point.values.end());
-    return row;
+    return {.row = row, .turn_values = measurement.turn_values()};
   } catch (const UsageError&) {
     throw;
   } catch (const Unsupported& why) {
@@ -63,31 +63,42 @@ Row measure_case(const Family& family, const std::string& name, int process,
   }
 }
 
-int await_turn(Channel& parent) {
+int pause(Channel& parent, bool wants_turn) {
+  parent.send(encode(Pause{wants_turn, sched_getcpu()}));
   // The parent bounds the wait: it ends a worker that hangs, and this one dies with the parent.
   return std::stoi(parent.receive(std::chrono::days(30)).value());
 }
 
 void work(Channel& parent, const Families& families, const Platform& platform) {
-  const auto job = decode_as<Job>(parent.receive(kInstructionLimit).value());
+  const auto job = read_as<Job>(decode(parent.receive(kInstructionLimit).value()));
   move_to(job.placement);
   const Family& family = find_family(families, job.family);
   const Ids& cpus = job.placement.cpus;
   QuietCore core(cpus, time_arithmetic, [&](int cpu) { hop_to(cpu, cpus); });
-  if (job.takes_turns) {
+  const auto await_turn = [&] {
+    const int cpu = pause(parent, true);
+    if (cpu == kAnyCpu) {
+      core.seek(sched_getcpu());
+    } else if (cpu != sched_getcpu()) {
+      hop_to(cpu, cpus);
+    }
     platform.warm_up();
-    parent.send(dump(Json::object()));
-  }
+  };
+  const TurnTaking turns{await_turn, [&] { pause(parent, false); }};
+  const bool within_cases = job.takes_turns && family.pauses_between_samples;
+  if (job.takes_turns) platform.warm_up();
+
   Answer latest;
   for (const auto& name : job.cases) {
     const auto body = [&](benchmark::State& state) {
-      const int cpu = job.takes_turns ? await_turn(parent) : kAnyCpu;
-      if (job.timed) cpu == kAnyCpu ? core.seek(sched_getcpu()) : hop_to(cpu, cpus);
-      if (job.takes_turns) platform.warm_up();
-      latest.row = measure_case(family, name, job.process, state);
-      if (!job.timed) return;
+      if (job.takes_turns) {
+        within_cases ? turns.await_others() : turns.await_turn();
+      } else if (job.timed) {
+        core.seek(sched_getcpu());
+      }
+      latest = measure_case(family, name, job.process, state, within_cases ? &turns : nullptr);
       latest.cpu = sched_getcpu();
-      latest.arithmetic_us = time_arithmetic();
+      if (job.timed) latest.arithmetic_us = time_arithmetic();
     };
     benchmark::RegisterBenchmark(name.c_str(), body)->Iterations(1)->UseManualTime();
   }

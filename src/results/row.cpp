@@ -1,7 +1,5 @@
 #include "results/row.hpp"
 
-#include <cmath>
-
 #include "support/errors.hpp"
 #include "support/size.hpp"
 
@@ -31,13 +29,6 @@ Row Row::without_results(const std::string& name, int process, Status status, st
   // One line a row lets a reader tell a cut-off row from a whole one.
   std::replace(reason.begin(), reason.end(), '\n', ' ');
   return {name, process, status, std::move(reason), Case::from_name(name).values};
-}
-
-std::optional<double> log_cost(const Column& timing, const Row& row) {
-  const std::string cell = row.cell(timing.name);
-  const double value = cell.empty() ? 0 : std::stod(cell);
-  if (value <= 0) return std::nullopt;
-  return timing.better == Better::higher ? -std::log(value) : std::log(value);
 }
 
 Strings csv_header(const Schema& schema) {

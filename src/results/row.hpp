@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -30,8 +29,8 @@ struct Row {
                              std::string reason);
 };
 
-/// The logarithm of a timing, negated for a rate so that more is worse. Empty if the row has none.
-std::optional<double> log_cost(const Column& timing, const Row& row);
+/// By judged timing, its value in each turn that one process took on a case.
+using TurnValues = std::map<std::string, std::vector<double>>;
 
 Strings csv_header(const Schema& schema);
 Strings to_fields(const Schema& schema, const Row& row);

@@ -186,23 +186,22 @@ void RunStore::append(const Schema& schema, const Row& row) {
   manifest_["families"][schema.name]["rows"] = written.size();
 }
 
-void RunStore::append_turns(const Schema& schema, const std::vector<Row>& turns) {
+void RunStore::append_turns(const Schema& schema, const Row& row, const TurnValues& turns) {
   const fs::path path = folder_ / "turns" / csv_path(schema).filename();
   const auto timings = schema.judged_timings();
   std::string text;
   if (std::error_code error; !fs::exists(path)) {
     fs::create_directory(path.parent_path(), error);
-    Strings header = {"case", "process", "turn"};
+    Strings header = {"case", "process"};
     for (const auto* column : timings) header.push_back(column->name);
     text = csv_line(header);
   }
-  for (std::size_t turn = 0; turn < turns.size(); ++turn) {
-    const Row& row = turns[turn];
-    Strings fields = {row.name, std::to_string(row.process), std::to_string(turn)};
-    for (const auto* column : timings) fields.push_back(row.cell(column->name));
-    text += csv_line(fields);
+  Strings fields = {row.name, std::to_string(row.process)};
+  for (const auto* column : timings) {
+    std::string& field = fields.emplace_back(row.cell(column->name));
+    for (const double turn : turns.at(column->name)) field += " " + format_number(turn);
   }
-  write_whole(path, text, O_APPEND);
+  write_whole(path, text + csv_line(fields), O_APPEND);
 }
 
 void RunStore::note_controls(const Schema& schema, double read_gbps,

@@ -27,8 +27,8 @@ class RunStore {
   void plan(const Schema& schema, std::size_t missing_rows);
   [[nodiscard]] const std::vector<Row>& rows(const Schema& schema);
   void append(const Schema& schema, const Row& row);
-  /// A case's visits in one worker that took turns with another run's.
-  void append_turns(const Schema& schema, const std::vector<Row>& turns);
+  /// What lies behind a row whose worker took turns with another run's.
+  void append_turns(const Schema& schema, const Row& row, const TurnValues& turns);
   /// What the host's controls read beside one worker.
   void note_controls(const Schema& schema, double read_gbps,
                      const std::map<std::string, double>& microseconds);

@@ -7,6 +7,8 @@ namespace stallmap {
 /// Samples of one quantity. The statistics need at least one.
 struct Series {
   std::vector<double> values;
+  /// Where the samples were taken in turns with another process: the median of each turn.
+  std::vector<double> turns;
 
   void add(double value) { values.push_back(value); }
   [[nodiscard]] double median() const;

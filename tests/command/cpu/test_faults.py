@@ -69,7 +69,7 @@ def test_a_full_disk_leaves_whole_rows(toy):
         env=toy.env,
         capture_output=True,
         text=True,
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000)),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (3400, 3400)),
     )
     assert process.returncode == 2
     assert "sizes.csv: File too large" in process.stderr

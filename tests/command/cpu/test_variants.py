@@ -1,8 +1,10 @@
 import os
 from collections import Counter
+from itertools import groupby, pairwise
 
 import pytest
 
+WHOLE_CASES = {"TOY_WHOLE_CASES": "1"}  # As a family that cannot pause between samples.
 PAIR = ["--variant", "a:", "--variant", "b:TOY_SPEED=2000"]
 
 
@@ -16,7 +18,7 @@ def driver_folder(toy, version):
 
 def test_variants_take_turns_and_get_a_run_each(toy):
     new = f"new:LD_LIBRARY_PATH={driver_folder(toy, '2.5')},TOY_SPEED=2000"
-    toy("run", "sizes", "--set", "bytes=4000", "--variant", "old:", "--variant", new)
+    toy("run", "sizes", "--set=bytes=4000", "--variant=old:", "--variant", new, **WHOLE_CASES)
     manifests = [toy.manifest(run) for run in toy.runs()]
     assert [m["driver"]["user_mode"] for m in manifests] == ["1.0", "2.5"]
     assert [m["variant"]["name"] for m in manifests] == ["old", "new"]
@@ -50,23 +52,39 @@ def in_time_order(toy):
     return sorted(toy.rows("sizes"), key=lambda row: int(row["started"]))
 
 
-def test_both_workers_live_and_measure_each_case_back_to_back_on_one_cpu(toy):
-    toy("run", "sizes", *PAIR)
+def test_both_workers_live_and_measure_each_case_back_to_back(toy):
+    toy("run", "sizes", *PAIR, **WHOLE_CASES)
     rows = in_time_order(toy)
     pairs = list(zip(rows[::2], rows[1::2], strict=True))
     assert len(pairs) == 60
     assert all(a["case"] == b["case"] and a["pid"] != b["pid"] for a, b in pairs)
     assert len({row["pid"] for row in rows}) == 20
-    # They are placed there and not pinned, so that a case's threads can spread out.
-    assert sum(a["cpu"] == b["cpu"] for a, b in pairs) >= 50
-    assert len({row["cpus"] for row in rows}) == 1
 
 
-def test_each_turn_is_stored_and_a_row_is_one_of_them(toy):
-    toy("run", "fates", "sizes", "--set=bytes=4000", "--set=fate=fine", *PAIR)
+def test_within_a_case_they_alternate_eight_times_on_one_cpu(toy):
+    log = toy.folder / "samples"
+    toy("run", "sizes", "--set=bytes=1,2", *PAIR, TOY_SAMPLES=str(log))
+    samples = [line.split() for line in log.read_text().splitlines()]
+    worker_pair = {row["pid"]: row["process"] for row in toy.rows("sizes")}
+    visits = groupby(samples, lambda sample: (sample[0], worker_pair[sample[1]]))
+    # The warm-up before the turns may overlap, so only the last sixteen stretches count.
+    turns = [
+        [list(turn)[-1] for _, turn in groupby(visit, lambda sample: sample[1])][-16:]
+        for _, visit in visits
+    ]
+    assert list(map(len, turns)) == [16] * 20
+    # They are placed on the CPU and not pinned, so that a case's threads can spread out.
+    assert sum(a[2] == b[2] for visit in turns for a, b in pairwise(visit)) >= 0.8 * 20 * 15
+    assert len({row["cpus"] for row in toy.rows("sizes")}) == 1
+
+
+@pytest.mark.parametrize(("env", "turns"), [({}, 8), (WHOLE_CASES, 1)])
+def test_the_turns_are_stored_after_the_rows_own_figure(toy, env, turns):
+    toy("run", "fates", "sizes", "--set=bytes=4000", "--set=fate=fine", *PAIR, **env)
     for run, time in zip(toy.runs(), ("4.0000", "2.0000"), strict=True):
+        times = " ".join([time] * (1 + turns))
         assert toy.rows("turns/sizes", run) == [
-            {"case": "sizes/bytes:4000", "process": str(process), "turn": "0", "total_us_p50": time}
+            {"case": "sizes/bytes:4000", "process": str(process), "total_us_p50": times}
             for process in range(10)
         ]
         assert toy.rows("turns/fates", run) == []  # Untimed.
@@ -77,7 +95,8 @@ def test_only_undecided_cases_get_further_processes(toy):
     toy("run", "sizes", "--set=bytes=1000,2000", *PAIR, "--settle=100", **noisy)
     for run in toy.runs():
         assert Counter(row["bytes"] for row in toy.rows("sizes", run)) == {"1000": 30, "2000": 10}
-        assert len(toy.rows("turns/sizes", run)) == 20 + 2 * 20
+        turns = [len(row["total_us_p50"].split()) - 1 for row in toy.rows("turns/sizes", run)]
+        assert turns == [8] * 20 + [16] * 20
         assert toy.manifest(run)["finished"]
     toy("run", "sizes", "--set=bytes=1000", *PAIR, "--settle=0", "--out=limited", **noisy)
     assert [len(toy.rows("sizes", run)) for run in toy.runs()[:2]] == [10, 10]
