@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""List what changed between two stallmap runs, or two folders of runs."""
+"""List what changed between two stallmap runs, or which hosts of a fleet differ."""
 
 import sys
 

@@ -5,9 +5,6 @@ from pathlib import Path
 
 from stallmap.output.command import run_command
 from stallmap.output.text import printable
-from stallmap.report.build import build_report
-from stallmap.runs import find_runs
-from stallmap.trace import build_trace_report, is_trace
 
 
 def _run() -> int:
@@ -27,6 +24,11 @@ def _run() -> int:
         help="where index.html, figures/ and tables/ go",
     )
     arguments = parser.parse_args()
+    # Imported late, so that --help answers at once and a missing package is an ordinary failure.
+    from stallmap.report.build import build_report
+    from stallmap.runs import find_runs
+    from stallmap.trace import build_trace_report, is_trace
+
     if any(map(is_trace, arguments.runs)):
         page = build_trace_report(arguments.runs, arguments.out)
     else:

@@ -39,11 +39,13 @@ def shared_axes(cases: Iterable[str]) -> dict[str, list[str]]:
 def reproducing_command(cases: Sequence[str]) -> str:
     """One line that measures all the cases, and with value lists perhaps a few more."""
     families = list(dict.fromkeys(map(family_of, cases)))
-    words = ["stallmap", "run", *families]
-    if len(families) == 1:
-        for axis, values in shared_axes(cases).items():
-            words += ["--set", f"{axis}={','.join(values)}"]
-    return shlex.join(words)
+    options = set_options(cases) if len(families) == 1 else []
+    return shlex.join(["stallmap", "run", *families, *options])
+
+
+def set_options(cases: Sequence[str]) -> list[str]:
+    axes = shared_axes(cases).items()
+    return [word for axis, values in axes for word in ("--set", f"{axis}={','.join(values)}")]
 
 
 def series_of(cases: Sequence[str]) -> list[list[int]]:

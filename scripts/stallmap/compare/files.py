@@ -6,7 +6,8 @@ from pathlib import Path
 from stallmap.compare.comparison import Comparison
 from stallmap.compare.plots import save_count_figures, save_timing_figures
 from stallmap.compare.results import Finding, Section
-from stallmap.compare.tables import TONES, cases_table, findings_table, setup_table
+from stallmap.compare.rules import Status
+from stallmap.compare.tables import TONES, cases_table, columns_table, findings_table, setup_table
 from stallmap.output.figures import SavedFigure
 from stallmap.output.folder import output_folder
 from stallmap.output.page import save_page
@@ -18,7 +19,7 @@ def save_comparison(comparison: Comparison, out: Path) -> Path:
     """Returns the page's path."""
     with output_folder(out, "compare") as folder:
         setup = setup_table(comparison)
-        tables = [findings_table(comparison), cases_table(comparison)]
+        tables = [findings_table(comparison), columns_table(comparison), cases_table(comparison)]
         for table in (setup, *tables):
             save_table(table, folder)
         figures = {
@@ -45,6 +46,10 @@ def _paragraphs(
 ) -> Iterator[str]:
     yield "# stallmap comparison"
     yield f"**{comparison.headline}**"
+    if comparison.status is Status.INCONCLUSIVE:
+        yield "\n".join(f"- {escape_markdown(str(doubt))}" for doubt in comparison.doubts)
+        yield comparison.remedy[0]
+        yield f"```sh\n{printable(comparison.remedy[1])}\n```"
     yield from map(escape_markdown, (comparison.caption, comparison.method))
     yield from (f"> {notice}" for notice in comparison.notices)
     yield f"## {setup.title}"

@@ -1,4 +1,4 @@
-"""Whether the host itself changed between the sides, going by a control that uses no driver."""
+"""How the host itself changed between unpaired sides, going by controls that use no driver."""
 
 import math
 from collections.abc import Iterator
@@ -6,52 +6,54 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from stallmap.compare.samples import Samples
+from stallmap.compare.samples import Estimate, Samples
 from stallmap.compare.sides import Side, Sides
 
-# Both are above what a steady host shows. A family has fewer readings, and so more scatter.
-SMALLEST_SHIFT_OF_ALL = math.log(1.10)
-SMALLEST_SHIFT_OF_A_FAMILY = math.log(1.15)
+WORTH_A_NOTICE = math.log(1.10)
 
 
 @dataclass(frozen=True)
 class HostChange:
-    """Logs of how much longer reading memory took beside the new side's workers; 0 if unclear."""
+    """Logs of ratios, by family. A family is absent if the sides have no control in common."""
 
-    of_all: float = 0
-    by_family: dict[str, float] = field(default_factory=dict)
-
-    def shift(self, family: str) -> float:
-        return self.by_family.get(family) or self.of_all
+    slower: dict[str, float] = field(default_factory=dict)  # By the control that slowed most.
+    faster: dict[str, float] = field(default_factory=dict)  # By the control that gained most.
+    sure_gain: dict[str, float] = field(default_factory=dict)  # At least, by the median control.
+    overall: dict[str, float] = field(default_factory=dict)  # By control, over all families.
 
     def notices(self) -> Iterator[str]:
-        shifts = {"all families together": self.of_all, **self.by_family}
-        if moved := [f"{math.exp(by):.2f}x in {name}" for name, by in shifts.items() if by]:
-            yield (
-                "The host itself changed: reading memory, with no driver involved, took "
-                f"{', '.join(moved)}. Timings there that moved the same way are left "
-                "unconfirmed, however far."
-            )
+        moved = {name: by for name, by in self.overall.items() if abs(by) > WORTH_A_NOTICE}
+        if ratios := [f"{name} took {math.exp(by):.2f}x" for name, by in moved.items()]:
+            yield f"The host itself changed. With no driver involved, {', '.join(ratios)}."
 
 
 def host_change(sides: Sides) -> HostChange:
-    """There is no change between interleaved runs, which met the same host."""
+    """A spell can cover one family or the whole run, so both sets of readings are heard."""
     families = [name for name in sides.old.families if name in sides.new.families]
-    return HostChange(
-        _clear_shift(sides, families, SMALLEST_SHIFT_OF_ALL),
-        {name: _clear_shift(sides, [name], SMALLEST_SHIFT_OF_A_FAMILY) for name in families},
-    )
+    overall = _shifts(sides, families)
+    change = HostChange(overall={name: one.shift[0] for name, one in overall.items()})
+    for family in families:
+        if views := [list(view.values()) for view in (overall, _shifts(sides, [family])) if view]:
+            shifts = [one.shift[0] for view in views for one in view]
+            change.slower[family], change.faster[family] = max(0, *shifts), -min(0, *shifts)
+            gains = (np.median([-one.interval()[1] for one in view]) for view in views)
+            change.sure_gain[family] = max(0, *map(float, gains))
+    return change
 
 
-def _clear_shift(sides: Sides, families: list[str], smallest: float) -> float:
-    old, new = (_log_costs(side, families) for side in (sides.old, sides.new))
-    if sides.paired or not (old.size and new.size):
-        return 0
-    estimate = Samples(old, new, paired=False).estimate()
-    clear = estimate.p_beyond(0)[0] < 0.05 and abs(estimate.shift[0]) > smallest
-    return float(estimate.shift[0]) if clear else 0
+def _shifts(sides: Sides, families: list[str]) -> dict[str, Estimate]:
+    old, new = (_readings(side, families) for side in (sides.old, sides.new))
+    return {
+        name: Samples(np.log([[old[name]]]), np.log([[new[name]]]), paired=False).estimate()
+        for name in old
+        if min(len(old[name]), len(new.get(name, ()))) >= 2
+    }
 
 
-def _log_costs(side: Side, families: list[str]) -> np.ndarray:
-    described = [one for name in families for one in side.described(name)]
-    return -np.log([[[speed for one in described for speed in one.host_read_gbps]]])
+def _readings(side: Side, families: list[str]) -> dict[str, list[float]]:
+    readings: dict[str, list[float]] = {}
+    for family in families:
+        for described in side.described(family):
+            for name, values in described.controls.items():
+                readings.setdefault(name, []).extend(values)
+    return readings

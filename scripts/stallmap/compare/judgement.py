@@ -1,52 +1,43 @@
-"""Which timings changed, out of thousands that are tested at once."""
+"""Which timings changed. docs/compare.md describes the stages, under the same names."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
 
-from stallmap.compare import drift
-from stallmap.compare.samples import Estimate, Flags, Floats, Rows, Samples
+from stallmap.compare.chance import confirmed_rises, real_rises
+from stallmap.compare.rules import DRIFT_BETWEEN_MACHINES, DRIFT_ON_ONE_MACHINE, Rules
+from stallmap.compare.samples import Estimate, Flags, Floats, Samples, by_process
 from stallmap.compare.sharing import share_variance
 from stallmap.compare.timings import Timings
 
-# Slower and faster are controlled apart, so many real gains cannot let a false regression in.
-FALSE_DISCOVERY_RATE = 0.05
-FEWEST_PEERS = 8
-# A timing is judged if it would reveal a slowdown this far above the tolerance: 25% at 5%.
-RESOLUTION = math.log(1.25 / 1.05)
-# How much it takes to be found depends on how many timings slow down together.
-TYPICAL_GROUP = 10
-DRIFT_ON_ONE_MACHINE = 0.10
-DRIFT_BETWEEN_MACHINES = 0.60
-
-
-@dataclass(frozen=True)
-class Rules:
-    """Both are shares: 0.05 is 5%."""
-
-    tolerance: float = 0.05
-    drift: float | None = None
-
-    def drift_for(self, timings: Timings) -> float:
-        if self.drift is not None:
-            return self.drift
-        return DRIFT_BETWEEN_MACHINES if timings.machines_differ else DRIFT_ON_ONE_MACHINE
+FEWEST_FOR_A_COMMON_SHIFT = 8
+DRIFT_IN_DEVIATIONS = 3
+# A timing can follow a control to this power: a call whose caches a neighbour empties takes
+# six times as long beside memory that is 1.6 times slower.
+HOST_POWER = 4
+# A large slowdown shows smaller half of the time, so suspicion starts this far below it.
+SHORTFALL = math.log(1.25 / 1.18)
+# Above a large slowdown, where a shift is nearer to 2x than to none.
+HALFWAY_TO_DOUBLE = math.log(math.sqrt(2) / 1.25)
+# Two or more processes stand out if each is slower than all old ones by the least factor, and
+# their number times the log of that factor reaches the total: two by 4.5x, four by 2.1x.
+STRAGGLERS_TOTAL = math.log(20)
+STRAGGLERS_LEAST = math.log(1.5)
 
 
 @dataclass(frozen=True)
 class Judgement:
-    """Arrays over the timings. One that could not be tested has NaN, and is not `judged`."""
+    """Arrays over the timings."""
 
     estimate: Estimate
-    margin: Floats  # What a shift must exceed when its peers cannot vouch for it.
-    detectable: Floats  # Infinite where the host changed.
+    margin: Floats  # What a shift must exceed: the tolerance, or what drift and the host explain.
     confirmed: Flags
-    unconfirmed: Flags  # Moved beyond the tolerance, perhaps by drift, the host or chance.
-    with_host: Flags  # Moved the way that the host itself did.
-    common: Flags  # Moved along with its class.
-    class_shift: Floats
+    common: Flags  # Confirmed along with its whole column.
+    unconfirmed: Flags  # Moved beyond the tolerance, but drift, the host or chance may explain it.
+    suspect: Flags  # Unconfirmed, and too slow to pass.
+    erratic: Flags  # Suspect for some of its processes or runs alone.
+    detectable: Floats  # The smallest slowdown that is ruled out.
     judged: Flags
 
     @property
@@ -54,121 +45,107 @@ class Judgement:
         return self.confirmed & (self.estimate.shift > 0)
 
 
-@dataclass(frozen=True)
-class _Evidence:
-    own: Estimate
-    own_margin: Floats
-    against_peers: Estimate
-    of_class: Estimate
-    class_margin: Floats
-    classes: list[Rows]
-
-
 def judge(timings: Timings, rules: Rules) -> Judgement:
-    tolerance = math.log1p(rules.tolerance)
-    seen = _gather(timings, rules)
-    own, peers, of_class = seen.own, seen.against_peers, seen.of_class
-    direction = np.sign(own.shift)
-    moved = np.abs(own.shift) > tolerance
-
-    # Standing still while its class got faster does not make a timing slower.
-    left_behind = -direction * of_class.shift > seen.class_margin
-    with_peers = (np.sign(peers.shift) == direction) & ~left_behind
-    with_peers &= moved & (own.p_beyond(0) < 0.05)
-    p_peers = np.where(with_peers, peers.p_beyond(tolerance), 1)
-    p_either = 2 * np.minimum(own.p_beyond(seen.own_margin), p_peers)
-    confirmed = _discoveries(p_either, direction)
-    stands_out = _discoveries(2 * p_peers, direction)
-
-    follows = moved & (np.sign(of_class.shift) == direction) & ~stands_out
-    class_confirmed = _class_discoveries(seen, seen.class_margin)
-    class_moved = _class_discoveries(seen, 0) & (np.abs(of_class.shift) > tolerance)
-    common = follows & (class_confirmed | (class_moved & ~confirmed))
-    confirmed |= follows & class_confirmed
-    # The control shows that the host changed, not by how much a timing follows: a call that
-    # finds its caches emptied by a neighbour takes several times as long.
-    with_host = direction * timings.host_directions > 0
-    by_host = confirmed & with_host
-    confirmed &= ~by_host
-    unconfirmed = ~confirmed & (
-        by_host | common | (moved & _discoveries(own.p_beyond(0), direction))
-    )
-
-    common |= unconfirmed & follows & (np.abs(own.shift - of_class.shift) < tolerance / 2)
-
-    # Halved for the two directions, and again for the two tests.
-    tail = FALSE_DISCOVERY_RATE / 4 * TYPICAL_GROUP / max(len(direction), TYPICAL_GROUP)
-    detectable = np.fmin(seen.own_margin + own.reach(tail), tolerance + peers.reach(tail))
-    detectable[timings.host_directions != 0] = np.inf
-    large = tolerance + RESOLUTION
+    estimate = _estimate(timings, timings.samples)
+    margin = _allow(timings, estimate, rules)
+    confirmed, common = _confirm(timings, estimate, margin)
+    whole = too_slow_to_pass(estimate, rules)
+    erratic = _erratic(timings, rules) & ~whole
+    suspect = (whole | erratic) & ~(confirmed & (estimate.shift > 0))
+    confirmed &= ~suspect
+    moved = moved_beyond(estimate, math.log1p(rules.tolerance))
+    detectable = _rule_out(timings, estimate)
     return Judgement(
-        estimate=own,
-        margin=seen.own_margin,
-        detectable=detectable,
+        estimate=estimate,
+        margin=margin,
         confirmed=confirmed,
-        unconfirmed=unconfirmed,
-        with_host=with_host,
-        common=common,
-        class_shift=of_class.shift,
-        judged=confirmed | ((detectable <= large) & (own.interval()[1] < large)),
+        common=common & confirmed,
+        unconfirmed=(moved | suspect) & ~confirmed,
+        suspect=suspect,
+        erratic=erratic & suspect,
+        detectable=detectable,
+        judged=(confirmed & (estimate.shift > 0)) | ((detectable < rules.large) & ~suspect),
     )
 
 
-def _discoveries(two_sided_p: Floats, direction: Floats) -> Flags:
-    """Benjamini and Hochberg's procedure, once for slower and once for faster."""
-    found = np.zeros(len(direction), dtype=bool)
-    for sign in (1, -1) if len(direction) else ():
-        one_sided = np.where((direction == sign) & (two_sided_p < 1), two_sided_p / 2, 1)
-        found |= stats.false_discovery_control(one_sided) < FALSE_DISCOVERY_RATE / 2
-    return found
+def moved_beyond(estimate: Estimate, size: float) -> Flags:
+    slower, faster = (real_rises(one, size) for one in (estimate, -estimate))
+    return slower | faster
 
 
-def _class_discoveries(seen: _Evidence, margin: Floats | float) -> Flags:
-    """Each class is one test, however many timings it has."""
-    firsts = [rows[0] for rows in seen.classes]
-    p_values = seen.of_class.p_beyond(margin)[firsts]
-    found = np.zeros(len(seen.own_margin), dtype=bool)
-    directions = np.sign(seen.of_class.shift[firsts])
-    for rows, hit in zip(seen.classes, _discoveries(p_values, directions), strict=True):
-        found[rows] = hit
-    return found
+def assumed_drift(rules: Rules, same_host: bool) -> float:
+    if rules.drift is not None:
+        return rules.drift
+    return DRIFT_ON_ONE_MACHINE if same_host else DRIFT_BETWEEN_MACHINES
 
 
-def _gather(timings: Timings, rules: Rules) -> _Evidence:
-    size = len(timings.cases)
-    tolerance, assumed = math.log1p(rules.tolerance), math.log1p(rules.drift_for(timings))
-    own, against_peers, of_class = (Estimate.unknown(size) for _ in range(3))
-    own_margin, class_margin = np.full((2, size), np.nan)
-    classes = []
-
-    def margin(samples: Samples) -> Floats:
-        return np.maximum(tolerance, drift.allowance(samples, assumed, timings.drift_is_measured))
-
-    for rows in [] if timings.quick else _classes(timings):
-        samples, cases = timings.samples_of(rows), [timings.cases[row] for row in rows]
-        own[rows] = share_variance(samples.estimate(), cases)
-        own_margin[rows] = margin(samples)
-        if len(rows) >= FEWEST_PEERS:
-            typical = samples.typical()
-            classes.append(rows)
-            of_class[rows] = typical.estimate()
-            class_margin[rows] = margin(typical)
-            against_peers[rows] = _with_drift(samples.against(typical), cases)
-    return _Evidence(own, own_margin, against_peers, of_class, class_margin, classes)
-
-
-def _with_drift(samples: Samples, cases: list[str]) -> Estimate:
-    estimate = share_variance(samples.estimate(), cases)
-    return replace(estimate, variance=estimate.variance + drift.own_drift(samples, estimate))
-
-
-def _classes(timings: Timings) -> list[Rows]:
-    classes = []
+def _estimate(timings: Timings, samples: Samples) -> Estimate:
+    estimate = samples.estimate()
+    if timings.quick:
+        estimate.variance[:] = np.nan
     for block in timings.blocks:
-        estimate = timings.samples_of(block).estimate()
-        testable = np.isfinite(estimate.variance)
-        if testable.any():
-            rows = block[testable]
-            cases = [timings.cases[row] for row in rows]
-            classes += [rows[part] for part in drift.drift_classes(cases, estimate.shift[testable])]
-    return classes
+        rows = block[np.isfinite(estimate.variance[block])]
+        estimate[rows] = share_variance(estimate[rows], [timings.cases[row] for row in rows])
+    return estimate
+
+
+def _allow(timings: Timings, estimate: Estimate, rules: Rules) -> Floats:
+    """How far each timing may move with no change in the driver."""
+    tolerance = math.log1p(rules.tolerance)
+    if timings.samples.paired:
+        return np.full(len(timings.cases), tolerance)
+    host = timings.host
+    slowed = np.array([host.slower.get(family, np.nan) for family in timings.families])
+    # A host without controls might as well be another machine.
+    known = np.isfinite(slowed) & (not timings.machines_differ)
+    assumed = np.where(known, assumed_drift(rules, True), assumed_drift(rules, False))
+    drift = np.maximum(np.log1p(assumed), DRIFT_IN_DEVIATIONS * timings.samples.between_runs())
+    sped = np.array([host.faster.get(family, 0) for family in timings.families])
+    by_host = HOST_POWER * np.where(estimate.shift > 0, np.nan_to_num(slowed), sped)
+    return np.asarray(np.maximum(tolerance, drift + by_host))
+
+
+def _confirm(timings: Timings, estimate: Estimate, margin: Floats) -> tuple[Flags, Flags]:
+    """Timings that clearly passed their margin, and those that did so with their whole column."""
+    calm = timings.disturbed_sides == 0
+    alone = confirmed_rises(estimate, margin) | confirmed_rises(-estimate, margin)
+    common = np.zeros(len(margin), dtype=bool)
+    testable = calm & np.isfinite(estimate.variance)
+    blocks = [block[testable[block]] for block in timings.blocks]
+    if blocks := [block for block in blocks if len(block) >= FEWEST_FOR_A_COMMON_SHIFT]:
+        typical = Samples.stacked([timings.samples[block].typical() for block in blocks]).estimate()
+        margins = np.array([np.median(margin[block]) for block in blocks])
+        for sign, shifts in ((1, typical), (-1, -typical)):
+            for position in np.flatnonzero(confirmed_rises(shifts, margins)):
+                block = blocks[position]
+                common[block] = sign * estimate.shift[block] > margin[block]
+    return (alone & calm) | common, common
+
+
+def too_slow_to_pass(estimate: Estimate, rules: Rules) -> Flags:
+    """A large slowdown that is no accident, or a far larger one, however noisy."""
+    real = real_rises(estimate, rules.large - SHORTFALL)
+    return real | (estimate.shift >= rules.large + HALFWAY_TO_DOUBLE)
+
+
+def _erratic(timings: Timings, rules: Rules) -> Flags:
+    """Slowdowns that a typical value hides, because only some processes or runs have them."""
+    samples = timings.samples
+    slowest = np.fmax.reduce(by_process(samples.old), 1)
+    excess = -np.sort(slowest[:, None] - by_process(samples.new), 1)[:, 1:]
+    needed = np.maximum(STRAGGLERS_TOTAL / (2 + np.arange(excess.shape[1])), STRAGGLERS_LEAST)
+    erratic = (excess >= needed + rules.large - Rules().large).any(1)
+    runs = samples.new.shape[1]
+    for run in range(runs if runs > 1 else 0):
+        erratic |= too_slow_to_pass(_estimate(timings, samples.new_run(run)), rules)
+    return np.asarray(erratic)
+
+
+def _rule_out(timings: Timings, estimate: Estimate) -> Floats:
+    """The slowdown that each timing rules out. NaN if it rules out none."""
+    low, high = estimate.interval()
+    # A host that got faster hides as much of a slowdown.
+    high = high + np.array([timings.host.sure_gain.get(family, 0) for family in timings.families])
+    # A disturbance on one side did no harm if the sides agree. On both, it can drown anything.
+    choices = [high, np.maximum(high, -low), np.full_like(high, np.nan)]
+    return np.asarray(np.choose(timings.disturbed_sides, choices))

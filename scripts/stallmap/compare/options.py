@@ -3,7 +3,7 @@
 import argparse
 import math
 
-from stallmap.compare.judgement import DRIFT_BETWEEN_MACHINES, DRIFT_ON_ONE_MACHINE, Rules
+from stallmap.compare.rules import DRIFT_BETWEEN_MACHINES, DRIFT_ON_ONE_MACHINE, Rules
 
 
 def percentage(text: str) -> float:
@@ -34,7 +34,7 @@ def add_rule_options(parser: argparse.ArgumentParser) -> None:
         "--drift",
         metavar="PERCENT",
         type=percentage,
-        help="how far many timings may move together between unpaired runs with nothing changed "
+        help="how far timings may move between unpaired runs with nothing changed "
         f"(default {DRIFT_ON_ONE_MACHINE:.0%}%, or {DRIFT_BETWEEN_MACHINES:.0%}% between machines)",
     )
 

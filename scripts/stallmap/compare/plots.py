@@ -14,7 +14,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
 from stallmap.compare.cases import family_of
 from stallmap.compare.comparison import Comparison
-from stallmap.compare.results import Outcome, Ratio, Section, grouped
+from stallmap.compare.results import Finding, Outcome, Ratio, Section, grouped
 from stallmap.compare.samples import Rows
 from stallmap.compare.tables import RATIO_MEANING
 from stallmap.compare.timings import cost_sign
@@ -68,9 +68,11 @@ def save_count_figures(comparison: Comparison, folder: Path) -> Iterator[SavedFi
 
 def save_timing_figures(comparison: Comparison, folder: Path) -> Iterator[SavedFigure]:
     caption = f"{comparison.caption} {RATIO_MEANING} {BAND_MEANING}"
-    if count := len(comparison.section(Section.TIMINGS)):
+    findings = [finding for finding in comparison.section(Section.TIMINGS) if finding.ratio]
+    if count := len(findings):
         title = "Timing findings" + (f", the first {MOST_ROWS}" if count > MOST_ROWS else "")
-        yield save_figure(_findings_figure(comparison), folder, "findings", title, caption)
+        figure = _findings_figure(comparison, findings[:MOST_ROWS])
+        yield save_figure(figure, folder, "findings", title, caption)
     timings, results = comparison.timed.timings, comparison.timed.results
     tested = [block for block in timings.blocks if any(results[row].ratio for row in block)]
     for blocks in grouped(tested, lambda block: family_of(timings.cases[block[0]])):
@@ -84,8 +86,7 @@ def save_timing_figures(comparison: Comparison, folder: Path) -> Iterator[SavedF
         yield save_figure(figure, folder, slug(f"timings-{family}"), title, caption)
 
 
-def _findings_figure(comparison: Comparison) -> Figure:
-    findings = comparison.section(Section.TIMINGS)[:MOST_ROWS]
+def _findings_figure(comparison: Comparison, findings: list[Finding]) -> Figure:
     figure = new_figure(8, 1 + 0.36 * len(findings))
     axes = figure.subplots()
     for position, finding in enumerate(findings):
@@ -107,7 +108,7 @@ def _findings_figure(comparison: Comparison) -> Figure:
 def _draw_block(axes: Axes, comparison: Comparison, block: Rows) -> None:
     timings = comparison.timed.timings
     column = timings.columns[block[0]]
-    old = np.exp(cost_sign(column) * timings.samples_of(block).levels()[0])
+    old = np.exp(cost_sign(column) * comparison.timed.old_levels[block])
     results = [comparison.timed.results[row] for row in block]
     for outcome, look in LOOKS.items():
         if at := [i for i, one in enumerate(results) if one.outcome is outcome and one.ratio]:

@@ -33,7 +33,10 @@ class Outcome(Enum):
 
     @property
     def rank(self) -> int:
-        return list(Outcome).index(self)
+        return _RANKS[self]
+
+
+_RANKS = {outcome: rank for rank, outcome in enumerate(Outcome)}
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,11 @@ class Result:
     new: str = ""
     note: str = ""
     ratio: Ratio | None = None
-    detectable: float | None = None  # The smallest slowdown that would be found, as a ratio.
+    detectable: float | None = None  # The smallest slowdown that is ruled out, as a ratio.
+
+    def __str__(self) -> str:
+        move = f"{self.column} {self.old} → {self.new}".strip()
+        return ", ".join(map(str, filter(None, (self.outcome.value, move, self.ratio, self.note))))
 
 
 @dataclass(frozen=True)

@@ -15,29 +15,20 @@ Flags = NDArray[np.bool_]
 Rows = NDArray[np.intp]
 
 # The shares left out at the low end and the high. A busy host slows whole processes and speeds
-# none up, so a side's slowest go. In a difference of two sides the noise has either sign.
-SLOWEST = (0.0, 0.4)
+# few up, so a side's slower half goes. In a difference of two sides the noise has either sign.
+SLOWEST = (0.1, 0.5)
 BOTH_ENDS = (0.1, 0.1)
-# Where the host slows no process, or every one, trimming loses evidence. One hiccup still goes.
-TRIMS = (SLOWEST, (0.0, 0.2), (0.0, 0.1))
-FEWEST_TO_CHOOSE_TRIM = 8
-FEWEST_PROCESSES = 3
 # Timers tick, so ten equal values do not mean that there is no uncertainty.
 SMALLEST_ERROR = 0.001
-FAR_TAIL = 1e-4
-# Always taking the sharper of two estimates would reward whichever was lucky.
-CLEARLY_SHARPER = 0.75
 
 
 @dataclass(frozen=True)
 class Estimate:
+    """Arrays over timings. With too few processes, the variance is NaN."""
+
     shift: Floats
     variance: Floats
     freedom: Floats
-
-    @classmethod
-    def unknown(cls, size: int) -> Self:
-        return cls(*np.full((3, size), np.nan))
 
     def __getitem__(self, rows: Rows | Flags) -> Self:
         return type(self)(self.shift[rows], self.variance[rows], self.freedom[rows])
@@ -46,35 +37,29 @@ class Estimate:
         self.shift[rows], self.variance[rows] = part.shift, part.variance
         self.freedom[rows] = part.freedom
 
-    @property
-    def error(self) -> Floats:
-        return np.sqrt(self.variance)
+    def __neg__(self) -> Self:
+        return replace(self, shift=-self.shift)
 
-    def reach(self, tail: float) -> Floats:
-        """The error that chance exceeds, in one direction, with this probability."""
-        return np.asarray(-special.stdtrit(self.freedom, tail) * self.error)
+    def minus(self, other: Self) -> Self:
+        """The difference of independent estimates, with Welch's degrees of freedom."""
+        variance = self.variance + other.variance
+        parts = self.variance**2 / self.freedom + other.variance**2 / other.freedom
+        return type(self)(self.shift - other.shift, variance, variance**2 / parts)
 
     def interval(self) -> tuple[Floats, Floats]:
         """The 95% confidence interval."""
-        return self.shift - self.reach(0.025), self.shift + self.reach(0.025)
+        reach = special.stdtrit(self.freedom, 0.975) * np.sqrt(self.variance)
+        return self.shift - reach, self.shift + reach
 
-    def p_beyond(self, margin: Floats | float) -> Floats:
-        """Two-sided p-value of the hypothesis that the true shift lies within the margin."""
-        excess = (np.abs(self.shift) - margin) / self.error
-        return np.asarray(np.minimum(1, 2 * special.stdtr(self.freedom, -excess)))
-
-
-@dataclass(frozen=True)
-class RunSpread:
-    variance: Floats  # Of one run's level around its side's.
-    freedom: Floats
-    weight: Floats  # What that variance is multiplied by in the variance of a shift.
+    def chance_of(self, error: Floats | float) -> Floats:
+        """How often chance alone raises the estimate by this much. NaN where that is unknown."""
+        return np.asarray(special.stdtr(self.freedom, -error / np.sqrt(self.variance)))
 
 
 def median(values: Floats, axis: int) -> Floats:
     """As `nanmedian`, but quick, and quiet about a slice that has no values."""
     ordered = np.sort(values, axis)
-    count = np.isfinite(values).sum(axis, keepdims=True)
+    count = (~np.isnan(values)).sum(axis, keepdims=True)
     middle = [np.take_along_axis(ordered, at, axis) for at in ((count - 1) // 2, count // 2)]
     return np.squeeze((middle[0] + middle[1]) / 2, axis)
 
@@ -85,71 +70,52 @@ def mean(values: Floats, axis: int) -> Floats:
 
 
 def trimmed_mean(values: Floats, shares: tuple[float, float]) -> Estimate:
-    """Yuen's estimate over the last axis. With too few values the variance is NaN."""
+    """Yuen's estimate over the last axis. Trimming leaves two values, where there are two."""
     ordered = np.sort(values, -1)
     count = np.isfinite(values).sum(-1, keepdims=True)
-    low, high = (np.round(count * share - 0.25).astype(int) for share in shares)
+    low, high = ((count * share + 1e-9).astype(int) for share in shares)
+    high = np.clip(high, 0, np.maximum(count - 2, 0))
     rank = np.arange(values.shape[-1])
     centre = mean(np.where((rank >= low) & (rank < count - high), ordered, np.nan), -1)
     lowest, highest = (np.take_along_axis(ordered, at, -1) for at in (low, count - high - 1))
     winsorized = np.clip(ordered, lowest, highest)
     squares = np.nansum((winsorized - mean(winsorized, -1)[..., None]) ** 2, -1)
-    kept = np.where(count >= FEWEST_PROCESSES, count - low - high, np.nan)[..., 0]
-    return Estimate(centre, squares / (kept * (kept - 1)), kept - 1)
+    kept = np.where(count >= 2, count - low - high, np.nan)[..., 0]
+    return Estimate(centre, squares / (kept * (kept - 1)) + SMALLEST_ERROR**2, kept - 1)
 
 
-def _by_process(side: Floats) -> Floats:
+def by_process(side: Floats) -> Floats:
     return side.reshape(len(side), side.shape[1] * side.shape[2])
+
+
+def level(side: Floats) -> Estimate:
+    """A side's typical value, over the processes of all its runs."""
+    return trimmed_mean(by_process(side), SLOWEST)
 
 
 @dataclass(frozen=True)
 class Samples:
-    """Each side is timings x runs x processes, with NaN where a process gave nothing."""
+    """Each side is timings x runs x processes, with NaN where a process gave nothing.
+
+    If they are paired, values in the same place were measured in turn.
+    """
 
     old: Floats
     new: Floats
     paired: bool
-    trim: tuple[float, float] = SLOWEST
 
     def __getitem__(self, rows: Rows | Flags) -> Self:
         return replace(self, old=self.old[rows], new=self.new[rows])
 
-    def levels(self) -> tuple[Floats, Floats]:
-        """The typical value on the old side and on the new."""
-        old, new = self._sides()
-        return old.shift, new.shift
-
-    def sharpest_trim(self) -> tuple[float, float]:
-        """Chosen by the spread within each side, for many timings at once, so that a shift
-        has no say and one timing's luck has little.
-        """
-        reaches = np.array([replace(self, trim=trim)._welch().reach(FAR_TAIL) for trim in TRIMS])
-        testable = reaches[:, np.isfinite(reaches).all(0)]
-        if testable.shape[1] < FEWEST_TO_CHOOSE_TRIM:
-            return SLOWEST
-        return TRIMS[np.log(testable).mean(1).argmin()]
+    @classmethod
+    def stacked(cls, parts: list[Self]) -> Self:
+        old, new = [one.old for one in parts], [one.new for one in parts]
+        return cls(np.concatenate(old), np.concatenate(new), parts[0].paired)
 
     def estimate(self) -> Estimate:
-        """Pairs cancel what the two shared but halve the degrees of freedom, so a paired
-        timing uses them only if they are sharper far out in the tail, where the tests are made.
-        """
-        estimate = self._welch()
         if self.paired:
-            pairs = trimmed_mean(_by_process(self.new - self.old), BOTH_ENDS)
-            pairs = replace(pairs, variance=pairs.variance + SMALLEST_ERROR**2)
-            sharper = pairs.reach(FAR_TAIL) < CLEARLY_SHARPER * estimate.reach(FAR_TAIL)
-            estimate[sharper] = pairs[sharper]
-        return estimate
-
-    def _sides(self) -> list[Estimate]:
-        return [trimmed_mean(_by_process(side), self.trim) for side in (self.old, self.new)]
-
-    def _welch(self) -> Estimate:
-        old, new = self._sides()
-        old_part, new_part = (side.variance + SMALLEST_ERROR**2 / 2 for side in (old, new))
-        variance = old_part + new_part
-        freedom = variance**2 / (old_part**2 / old.freedom + new_part**2 / new.freedom)
-        return Estimate(new.shift - old.shift, variance, freedom)
+            return trimmed_mean(by_process(self.new - self.old), BOTH_ENDS)
+        return level(self.new).minus(level(self.old))
 
     def typical(self) -> Self:
         """One timing that stands for all: in each process, their median against their old level.
@@ -157,17 +123,25 @@ class Samples:
         Its uncertainty comes from the processes, so cases that share a worker's luck do not
         count as independent evidence.
         """
-        level = self.levels()[0][:, None, None]
-        old, new = (median(side - level, 0)[None] for side in (self.old, self.new))
+        base = self.old if self.paired else level(self.old).shift[:, None, None]
+        old, new = (side - base for side in (self.old, self.new))
+        # Later processes measure only the undecided cases, which do not stand for the rest.
+        enough = [2 * np.isfinite(side).sum(0) >= len(side) for side in (old, new)]
+        old, new = (
+            np.where(keep, median(side, 0), np.nan)[None]
+            for side, keep in zip((old, new), enough, strict=True)
+        )
         return replace(self, old=old, new=new)
 
-    def against(self, other: Self) -> Self:
-        return replace(self, old=self.old - other.old, new=self.new - other.new)
+    def new_run(self, run: int) -> Self:
+        """With one run alone on the new side."""
+        old = self.old[:, [run]] if self.paired else self.old
+        return replace(self, old=old, new=self.new[:, [run]])
 
-    def between_runs(self) -> RunSpread:
-        """A run that lacks a timing says nothing of its drift."""
-        levels = [trimmed_mean(side, self.trim).shift for side in (self.old, self.new)]
-        old_runs, new_runs = (np.isfinite(side).sum(1) for side in levels)
+    def between_runs(self) -> Floats:
+        """The deviation of a shift that the scatter of each side's runs implies; 0 for one each."""
+        levels = [trimmed_mean(side, SLOWEST).shift for side in (self.old, self.new)]
+        old_runs, new_runs = (np.maximum(np.isfinite(side).sum(1), 1) for side in levels)
         squares = sum(np.nansum((side - mean(side, 1)[:, None]) ** 2, 1) for side in levels)
-        freedom = old_runs + new_runs - 2
-        return RunSpread(squares / np.maximum(freedom, 1), freedom, 1 / old_runs + 1 / new_runs)
+        variance = squares / np.maximum(old_runs + new_runs - 2, 1)
+        return np.asarray(np.sqrt(variance * (1 / old_runs + 1 / new_runs)))

@@ -32,24 +32,20 @@ def setup_differences(sides: Sides) -> list[Difference]:
 
 def notices(sides: Sides) -> Iterator[str]:
     if sides.machines_differ:
-        yield "The sides ran on different hosts or GPUs, so timings mix driver and machine."
-    if [run.path.resolve() for run in sides.old.runs] == [
-        run.path.resolve() for run in sides.new.runs
-    ]:
-        yield "Both sides are the same run."
+        yield "The sides ran on different GPUs or CPU models, so timings mix driver and machine."
     old_pairs, new_pairs = (set(map(pair_of, side.runs)) - {""} for side in (sides.old, sides.new))
     if old_pairs & new_pairs and not sides.paired:
         yield "Only some of these runs were interleaved. Give just those for a paired comparison."
     for name, side in (("old", sides.old), ("new", sides.new)):
         if any(run.manifest.quick for run in side.runs):
             yield f"The {name} side has a quick run, whose timings are never judged."
-        if not all(run.manifest.finished for run in side.runs):
+        if not all(run.manifest.complete for run in side.runs):
             yield f"The {name} side has an unfinished run; `stallmap run --resume` completes it."
         frames = [frame for run in side.runs for frame in run.frames.values()]
         if disturbed := sum(int(is_disturbed(frame).sum()) for frame in frames):
             yield (
                 f"The {name} side has {counted(disturbed, 'row')} measured while the GPU was "
-                "throttled or shared. Those are left out."
+                "throttled or shared. No slowdown is confirmed from those."
             )
 
 

@@ -1,24 +1,17 @@
 """The two sides of a comparison: which runs they hold, and whether those were interleaved."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import pandas as pd
 
-from stallmap.runs import (
-    DISTURBED,
-    Column,
-    Family,
-    InputError,
-    Run,
-    find_runs,
-    is_disturbed,
-    load_run,
-)
+from stallmap.output.numbers import counted
+from stallmap.runs import Column, Family, InputError, Run, find_runs, load_run
 
 # Runs that differ in one of these measured different things, and cannot be pooled.
 IDENTITY = {"gpu.name": "GPU", "driver.user_mode": "driver", "settings": "CUDA settings"}
-MACHINE = ("host", "gpu.name", "gpu.uuid", "cpu.model")
+_NO_ROWS = pd.DataFrame(columns=["case", "status", "reason"])
 
 
 @dataclass(frozen=True)
@@ -48,13 +41,25 @@ class Side:
     def families(self) -> list[str]:
         return list(dict.fromkeys(name for run in self.runs for name in run.frames))
 
+    @cached_property
+    def cases(self) -> set[str]:
+        return {case for family in self.families for case in self.rows(family)["case"].unique()}
+
+    @property
+    def holdings(self) -> str:
+        return f"{counted(len(self.cases), 'case')} of {', '.join(self.families) or 'no family'}"
+
     @property
     def quick(self) -> bool:
         return all(run.manifest.quick for run in self.runs)
 
     @property
     def machines(self) -> set[str]:
-        return {str([run.manifest.fact(fact) for fact in MACHINE]) for run in self.runs}
+        """Known by their GPU, since every container has a host name of its own."""
+        return {
+            str([one.gpu, one.fact("gpu.uuid") or one.host, one.fact("cpu.model")])
+            for one in (run.manifest for run in self.runs)
+        }
 
     def described(self, family: str) -> list[Family]:
         """The manifest's entry from each run that has the family."""
@@ -74,16 +79,23 @@ class Side:
 
     def rows(self, family: str) -> pd.DataFrame:
         """The family's rows from every run, with the run's position in `run`."""
-        frames = [
-            _set_disturbed_aside(run.frames[family]).assign(run=position)
-            for position, run in enumerate(self.runs)
-            if family in run.frames
-        ]
-        return pd.concat(frames) if frames else pd.DataFrame(columns=["case", "status", "reason"])
+        return self._rows.get(family, _NO_ROWS)
+
+    @cached_property
+    def _rows(self) -> dict[str, pd.DataFrame]:
+        return {
+            family: pd.concat(
+                run.frames[family].assign(run=position)
+                for position, run in enumerate(self.runs)
+                if family in run.frames
+            )
+            for family in self.families
+        }
 
     def for_timings(self) -> "Side":
         """Without the quick runs, unless there are no others."""
-        return self if self.quick else Side([run for run in self.runs if not run.manifest.quick])
+        full = [run for run in self.runs if not run.manifest.quick]
+        return Side(full) if 0 < len(full) < len(self.runs) else self
 
 
 @dataclass(frozen=True)
@@ -105,13 +117,6 @@ class Sides:
     def machines_differ(self) -> bool:
         return self.old.machines != self.new.machines
 
-    @property
-    def drift_is_measured(self) -> bool:
-        """Repeats on one machine say nothing of how it differs from another."""
-        if self.machines_differ:
-            return len(self.old.machines) + len(self.new.machines) > 2
-        return len(self.old.runs) + len(self.new.runs) > 2
-
     def for_timings(self) -> "Sides":
         return Sides(self.old.for_timings(), self.new.for_timings())
 
@@ -125,27 +130,33 @@ class Sides:
         ]
 
 
-def _set_disturbed_aside(rows: pd.DataFrame) -> pd.DataFrame:
-    """Gives those rows a status of their own, so that nothing takes them for evidence."""
-    aside = is_disturbed(rows) & rows["status"].isin(("ok", "unstable"))
-    if not aside.any():
-        return rows
-    return rows.assign(
-        status=rows["status"].astype(str).mask(aside, DISTURBED),
-        reason=rows["reason"].astype(str).mask(aside, rows[DISTURBED].astype(str)),
-    )
-
-
 def pair_of(run: Run) -> str:
     return str(run.manifest.fact("variant.pair") or "")
 
 
+def same_measurement(one: Run, other: Run) -> bool:
+    """Whether one is the other or a copy of it, whatever its folder and host are now called."""
+    facts = ("started", "gpu.uuid", "variant.name", "families")
+    return all(one.manifest.fact(fact) == other.manifest.fact(fact) for fact in facts) and all(
+        frame.equals(other.frames[family]) for family, frame in one.frames.items()
+    )
+
+
+def without_copies(runs: list[Run], of: list[Run] | None = None) -> list[Run]:
+    """The runs that repeat neither an earlier one nor any in `of`."""
+    kept: list[Run] = []
+    for run in runs:
+        if not any(same_measurement(run, other) for other in (*kept, *(of or ()))):
+            kept.append(run)
+    return kept
+
+
 def load_sides(old: Path, new: Path) -> Sides:
     """Where one side holds the other's runs and more, it keeps only the more."""
-    old_paths, new_paths = ({run.resolve(): run for run in find_runs([at])} for at in (old, new))
-
-    def load(own: dict[Path, Path], other: dict[Path, Path]) -> Side:
-        paths = [path for key, path in own.items() if key not in other] or own.values()
-        return Side(sorted(map(load_run, paths), key=pair_of))
-
-    return Sides(load(old_paths, new_paths), load(new_paths, old_paths))
+    olds, news = (without_copies(list(map(load_run, find_runs([at])))) for at in (old, new))
+    only_old, only_new = without_copies(olds, of=news), without_copies(news, of=olds)
+    if not only_old and not only_new:
+        raise InputError(f"{old} and {new} hold the same measurements, so nothing can be compared")
+    return Sides(
+        *(Side(sorted(runs, key=pair_of)) for runs in (only_old or olds, only_new or news))
+    )

@@ -40,6 +40,16 @@ def findings_table(comparison: Comparison) -> Table:
     return Table("findings", "Findings", header, rows, f"{comparison.caption} {RATIO_MEANING}")
 
 
+def columns_table(comparison: Comparison) -> Table:
+    rows = [
+        (family, column, str(cases), *_ratio(ratio))
+        for family, column, cases, ratio in comparison.timed.column_ratios
+    ]
+    header = ("Family", "Column", "Cases", *RATIO_HEADER)
+    caption = f"{comparison.caption} The ratio is that of the median case. {RATIO_MEANING}"
+    return Table("columns", "Each timing column as a whole", header, rows, caption)
+
+
 def cases_table(comparison: Comparison) -> Table:
     """Every judged column of every case, those of the findings first."""
     numbers = {
@@ -63,7 +73,7 @@ def cases_table(comparison: Comparison) -> Table:
     ordered = sorted(comparison.results, key=lambda one: numbers.get(one, len(numbers) + 1))
     caption = (
         f"{comparison.caption} {RATIO_MEANING} "
-        "Detectable is the ratio at which ten such timings would be found as a regression."
+        "Detectable is the smallest slowdown that the comparison rules out."
     )
     rows = [row(result) for result in ordered]
     return Table("cases", "Every case", (*header, "Detectable", "Note"), rows, caption)

@@ -1,11 +1,15 @@
 """A comparison for the terminal."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from rich.console import Console
 from rich.padding import Padding
 from rich.text import Text
 
 from stallmap.compare.comparison import SETUP_TITLE, Comparison
 from stallmap.compare.results import Finding, Outcome, Section
+from stallmap.compare.rules import Status
 from stallmap.output.text import printable
 
 STYLES = {
@@ -14,39 +18,72 @@ STYLES = {
     Outcome.NOT_COMPARED: "yellow",
     Outcome.IMPROVEMENT: "blue",
 }
+HEADLINE_STYLES = {
+    Status.PASSED: "bold",
+    Status.REGRESSION: "bold red",
+    Status.INCONCLUSIVE: "bold yellow",
+}
 
 
-def print_comparison(comparison: Comparison, console: Console) -> None:
-    def line(text: str, indent: int = 0, style: str = "") -> None:
-        content = Text(printable(text), style)
-        if console.is_terminal:
-            console.print(Padding.indent(content, indent))
+class Terminal:
+    def __init__(self, console: Console) -> None:
+        self._console = console
+
+    def line(self, text: str = "", indent: int = 0, style: str = "") -> None:
+        if self._console.is_terminal:
+            self._console.print(Padding.indent(Text(printable(text), style), indent))
         else:
-            unwrapped(content, indent)
+            self._unwrapped(text, indent, style)
 
-    def unwrapped(content: Text, indent: int) -> None:
-        console.print(" " * indent, content, sep="", soft_wrap=True)
+    def command(self, text: str, indent: int) -> None:
+        self._unwrapped(text, indent, "cyan")  # So that it can be pasted.
 
-    def heading(title: str, empty: bool) -> None:
-        console.print()
-        line(f"{title}: none" if empty else title, style="bold")
+    def heading(self, title: str, empty: bool = False) -> None:
+        self.line()
+        self.line(f"{title}: none" if empty else title, style="bold")
 
-    def show(finding: Finding) -> None:
-        line(f"{finding.label}: {finding.summary}", 2, STYLES.get(finding.outcome, ""))
+    def finding(self, finding: Finding, indent: int = 2) -> None:
+        self.line(f"{finding.label}: {finding.summary}", indent, STYLES.get(finding.outcome, ""))
         for text in (finding.subject, *finding.details):
-            line(text, 4)
-        unwrapped(Text(printable(finding.command), "cyan"), 4)  # So that it can be pasted.
+            self.line(text, indent + 2)
+        self.command(finding.command, indent + 2)
 
-    line(comparison.caption)
-    line(comparison.method)
-    heading(SETUP_TITLE, not comparison.differences)
-    for difference in comparison.differences:
-        line(f"{difference.fact}: {difference.old} → {difference.new}", 2)
-    for notice in comparison.notices:
-        line(notice, 2, "yellow")
-    for section in Section:
-        heading(section.value, not comparison.section(section))
-        for finding in comparison.section(section):
-            show(finding)
-    console.print()
-    line(comparison.headline, style="bold red" if comparison.regressions else "bold")
+    def headline(self, text: str, status: Status) -> None:
+        self.line()
+        self.line(text, style=HEADLINE_STYLES[status])
+
+    def _unwrapped(self, text: str, indent: int, style: str) -> None:
+        self._console.print(" " * indent, Text(printable(text), style), sep="", soft_wrap=True)
+
+
+@contextmanager
+def terminal() -> Iterator[Terminal]:
+    """Prints at the end, and not through rich, which exits with 1 if the reader has gone."""
+    console = Console()
+    with console.capture() as capture:
+        yield Terminal(console)
+    print(capture.get(), end="")
+
+
+def print_comparison(comparison: Comparison) -> None:
+    with terminal() as out:
+        out.line(comparison.caption)
+        out.line(comparison.method)
+        out.heading(SETUP_TITLE, not comparison.differences)
+        for difference in comparison.differences:
+            out.line(f"{difference.fact}: {difference.old} → {difference.new}", 2)
+        for notice in comparison.notices:
+            out.line(notice, 2, "yellow")
+        for section in Section:
+            out.heading(section.value, not comparison.section(section))
+            for finding in comparison.section(section):
+                out.finding(finding)
+        if comparison.doubts:
+            out.heading("Still in doubt")
+            for doubt in comparison.doubts:
+                out.line(str(doubt), 2, "yellow")
+        if comparison.status is Status.INCONCLUSIVE:
+            advice, command = comparison.remedy
+            out.line(advice, 2)
+            out.command(command, 4)
+        out.headline(comparison.headline, comparison.status)

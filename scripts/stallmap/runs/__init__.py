@@ -1,10 +1,19 @@
 """Finding, loading and summarizing runs. docs/result-format.md describes the files."""
 
-from stallmap.runs.errors import InputError
-from stallmap.runs.manifest import Column, Family, Manifest, Plot, load_manifest, version_key
+from stallmap.errors import InputError
+from stallmap.runs.manifest import (
+    Column,
+    Family,
+    Manifest,
+    Plot,
+    Request,
+    load_manifest,
+    version_key,
+)
 from stallmap.runs.results import DISTURBED, is_disturbed
 from stallmap.runs.run import Run, find_runs, load_run
 from stallmap.runs.summary import summarize
+from stallmap.runs.turns import load_turns
 
 __all__ = [
     "DISTURBED",
@@ -13,11 +22,13 @@ __all__ = [
     "InputError",
     "Manifest",
     "Plot",
+    "Request",
     "Run",
     "find_runs",
     "is_disturbed",
     "load_manifest",
     "load_run",
+    "load_turns",
     "summarize",
     "version_key",
 ]

@@ -2,12 +2,12 @@
 
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from stallmap.runs.errors import InputError
-from stallmap.runs.migration import ADDED_COLUMNS, needs_migration
+from stallmap.errors import InputError
+from stallmap.runs.migration import ADDED_COLUMNS, needs_migration, newly_judged
 
 FORMAT = 1
 KINDS = ("axis", "verdict", "count", "timing", "note")
@@ -48,7 +48,8 @@ class Family:
     rows: int
     columns: dict[str, Column]
     plots: tuple[Plot, ...]
-    host_read_gbps: tuple[float, ...] = ()
+    # Readings of the host alone, by name. Each is a time, so lower is better.
+    controls: dict[str, tuple[float, ...]] = field(default_factory=dict)
     migrated: bool = False  # Whether `columns` has some that the file lacks.
 
     def of_kind(self, *kinds: str) -> list[Column]:
@@ -60,6 +61,19 @@ class Family:
 
 
 @dataclass(frozen=True)
+class Request:
+    """What one `stallmap run` was asked for. An empty part stands for no restriction."""
+
+    families: tuple[str, ...] = ()
+    sets: tuple[str, ...] = ()
+    filter: str = ""
+
+    @property
+    def narrowed(self) -> bool:
+        return bool(self.sets or self.filter)
+
+
+@dataclass(frozen=True)
 class Manifest:
     gpu: str
     driver: str
@@ -68,6 +82,7 @@ class Manifest:
     finished: bool
     quick: bool
     families: dict[str, Family]
+    requests: tuple[Request, ...]
     document: dict[str, Any]
 
     def fact(self, path: str) -> Any:
@@ -76,6 +91,10 @@ class Manifest:
         for key in path.split("."):
             value = value.get(key) if isinstance(value, dict) else None
         return value
+
+    @property
+    def complete(self) -> bool:
+        return self.finished and all(one.rows >= one.planned_rows for one in self.families.values())
 
     @property
     def caption(self) -> str:
@@ -121,6 +140,8 @@ def _manifest(document: Any) -> Manifest:
     if (found := _get(document, "format", int)) != FORMAT:
         advice = "; update stallmap" if found > FORMAT else ""
         raise ValueError(f"has format {found}, and this version reads format {FORMAT}{advice}")
+    version = version_key(_get(document, "stallmap_version", str, ""))
+    families = _get(document, "families", dict)
     return Manifest(
         gpu=_get(document.get("gpu"), "name", str, "unknown GPU"),
         driver=_get(document.get("driver"), "user_mode", str, "unknown"),
@@ -128,17 +149,21 @@ def _manifest(document: Any) -> Manifest:
         started=_get(document, "started", str),
         finished=_get(document, "finished", bool),
         quick=_get(document, "quick", bool),
-        families={
-            name: _family(name, entry) for name, entry in _get(document, "families", dict).items()
-        },
+        families={name: _family(name, entry, version) for name, entry in families.items()},
+        requests=tuple(map(_request, _get(document, "requests", list, []))),
         document=document,
     )
 
 
-def _family(name: str, entry: Any) -> Family:
+def _request(item: Any) -> Request:
+    families, sets = (tuple(map(str, _get(item, key, list, []))) for key in ("families", "set"))
+    return Request(families, sets, _get(item, "filter", str, ""))
+
+
+def _family(name: str, entry: Any, version: tuple[int, ...]) -> Family:
     if not re.fullmatch(r"\w[\w-]*", name):
         raise ValueError(f"{name!r} is not a family name")
-    columns = [_column(item) for item in _get(entry, "columns", list)]
+    columns = [_column(item, version) for item in _get(entry, "columns", list)]
     if migrated := needs_migration(name, [column.name for column in columns]):
         columns += [Column(added, "note", meaning) for added, meaning in ADDED_COLUMNS.items()]
     family = Family(
@@ -148,29 +173,40 @@ def _family(name: str, entry: Any) -> Family:
         rows=_get(entry, "rows", int),
         columns={column.name: column for column in columns},
         plots=tuple(_plot(item) for item in _get(entry, "plots", list, [])),
-        host_read_gbps=tuple(map(_speed, _get(entry, "host_read_gbps", list, []))),
+        controls=_controls(entry),
         migrated=migrated,
     )
     _check_references(family)
     return family
 
 
-def _speed(value: Any) -> float:
-    if type(value) not in (int, float) or not 0 < value < 1e9:
-        raise ValueError(f'"host_read_gbps" holds {value!r}, which is not a speed')
-    return float(value)
+def _controls(entry: Any) -> dict[str, tuple[float, ...]]:
+    stored = _get(entry, "host_controls", dict, {})
+    controls = {name: _readings(stored, name, "time") for name in stored}
+    speeds = _readings(entry, "host_read_gbps", "speed")
+    return {"memory_read": tuple(1 / speed for speed in speeds), **controls}
 
 
-def _column(item: Any) -> Column:
+def _readings(owner: Any, key: str, meaning: str) -> tuple[float, ...]:
+    values = _get(owner, key, list, [])
+    for value in values:
+        if type(value) not in (int, float) or not 0 < value < 1e9:
+            raise ValueError(f'"{key}" holds {value!r}, which is not a {meaning}')
+    return tuple(map(float, values))
+
+
+def _column(item: Any, version: tuple[int, ...]) -> Column:
     if (kind := _get(item, "kind", str)) not in KINDS:
         raise ValueError(f"column kind {kind!r} is not one of {', '.join(KINDS)}")
+    name = _get(item, "name", str)
+    migrated = kind == "timing" and newly_judged(version, name)
     return Column(
-        name=_get(item, "name", str),
+        name=name,
         kind=kind,
         description=_get(item, "description", str, ""),
         unit=_get(item, "unit", str, ""),
         better=_get(item, "better", str, None),
-        judged=_get(item, "judged", bool, False),
+        judged=_get(item, "judged", bool, False) or migrated,
         bounded_by=_get(item, "bounded_by", str, None),
         max_column=_get(item, "max_column", str, None),
     )

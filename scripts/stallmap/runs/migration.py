@@ -1,6 +1,7 @@
-"""Opens the runs of stallmap 0.1, whose `blocking` rows lack `waits_for` and `surprise`.
+"""Opens the runs of stallmap 0.1 as today's.
 
-New runs get both from the stallmap command. A test holds this file to that command's rules.
+Their `blocking` rows lack `waits_for` and `surprise`, which new runs get from the stallmap command.
+A test holds this file to that command's rules. Their manifests leave some medians unjudged.
 """
 
 from collections.abc import Collection, Mapping
@@ -19,6 +20,10 @@ _HELD = {
     "waits_nonblocking": "other non-blocking streams",
 }
 _SOURCES = ("status", "call", "stream", "documented", *_HELD)
+
+
+def newly_judged(version: tuple[int, ...], timing: str) -> bool:
+    return version < (0, 2) and (timing.endswith("_p50") or timing == "launches_per_s")
 
 
 def needs_migration(family: str, columns: Collection[str]) -> bool:

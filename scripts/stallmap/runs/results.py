@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from stallmap.errors import InputError
 from stallmap.runs import cells
-from stallmap.runs.errors import InputError
 from stallmap.runs.manifest import Family
 from stallmap.runs.migration import ADDED_COLUMNS, migrate
 

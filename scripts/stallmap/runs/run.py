@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from stallmap.runs.errors import InputError
+from stallmap.errors import InputError
 from stallmap.runs.manifest import Manifest, load_manifest
 from stallmap.runs.results import FIXED_COLUMNS, read_results
 

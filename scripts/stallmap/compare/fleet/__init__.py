@@ -1,0 +1,1 @@
+"""Which hosts differ from their peers of the same GPU and driver."""

@@ -1,0 +1,134 @@
+"""The hosts of a fleet, each reduced to a few numbers a case so that hundreds fit in memory."""
+
+import os
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from stallmap.compare.coverage import Standing, standings
+from stallmap.compare.exact import is_crowded, span_ends
+from stallmap.compare.results import grouped
+from stallmap.compare.samples import Floats, by_process, level
+from stallmap.compare.sides import IDENTITY, Side
+from stallmap.compare.timings import Grid, log_costs, measured, set_aside
+from stallmap.runs import Column, Manifest, find_runs, is_disturbed, load_run
+
+MOST_WORKERS = 8
+OK = Standing({"ok": ""})
+Key = tuple[str, Column]  # A family, and one of its columns.
+
+
+@dataclass(frozen=True)
+class Readings:
+    """One column's numbers by case, a row for each quantity. The last is 1 if it was disturbed.
+
+    A verdict or count has its lowest and highest value. A timing has its level, that level's
+    variance and degrees of freedom, and its second slowest process.
+    """
+
+    cases: list[str]
+    values: Floats
+
+
+@dataclass(frozen=True)
+class Host:
+    """One GPU of one machine."""
+
+    path: Path
+    manifest: Manifest
+    standings: dict[str, Standing]
+    readings: dict[Key, Readings]
+
+    @property
+    def name(self) -> str:
+        uuid, index = (self.manifest.fact(f"gpu.{fact}") for fact in ("uuid", "index"))
+        return f"{self.manifest.host}, GPU {index or 0}" + (f" ({str(uuid)[:12]})" if uuid else "")
+
+
+def load_fleet(folder: Path) -> list[list[Host]]:
+    """The hosts, in groups of peers."""
+    workers = min(MOST_WORKERS, len(os.sched_getaffinity(0)))
+    pool = ProcessPoolExecutor(workers)
+    try:
+        runs = [_share_names(host) for host in pool.map(_load_host, find_runs([folder]))]
+    finally:
+        pool.shutdown(cancel_futures=True)
+    runs.sort(key=lambda host: (not host.manifest.quick, host.manifest.started))
+    return [
+        sorted(map(_latest, grouped(peers, _identity)), key=lambda host: host.name)
+        for peers in grouped(runs, _setup)
+    ]
+
+
+def _setup(host: Host) -> str:
+    return str([host.manifest.fact(fact) for fact in IDENTITY])
+
+
+def _identity(host: Host) -> str:
+    return str([host.manifest.host, host.manifest.fact("gpu.uuid")])
+
+
+def _latest(runs: list[Host]) -> Host:
+    """Each case as the last run that has it found it."""
+    found: dict[str, Standing] = {}
+    readings: dict[Key, Readings] = {}
+    for run in runs:
+        for key, earlier in readings.items():
+            kept = [at for at, case in enumerate(earlier.cases) if case not in run.standings]
+            readings[key] = Readings([earlier.cases[at] for at in kept], earlier.values[:, kept])
+        for key, later in run.readings.items():
+            parts = [readings[key], later] if key in readings else [later]
+            cases = [case for part in parts for case in part.cases]
+            readings[key] = Readings(cases, np.hstack([part.values for part in parts]))
+        found |= run.standings
+    return replace(runs[-1], standings=found, readings=readings)
+
+
+def _share_names(host: Host) -> Host:
+    """Every host has the same thousands of names, which are kept once."""
+    for readings in host.readings.values():
+        readings.cases[:] = map(sys.intern, readings.cases)
+    found = host.standings.items()
+    return replace(host, standings={sys.intern(c): OK if one == OK else one for c, one in found})
+
+
+def _load_host(path: Path) -> Host:
+    run = load_run(path)
+    side = Side([run])
+    readings = {}
+    for family in side.families:
+        rows = side.rows(family)
+        rows = rows[rows["status"] == "ok"]
+        for column in side.judged_columns(family).values():
+            key = family, replace(column, description="")
+            if column.kind == "timing":
+                readings[key] = _timing(rows, column, run.manifest.quick)
+            else:
+                readings[key] = _exact(rows, column)
+    found = {case: OK if one == OK else one for case, one in standings(side).items()}
+    # The document's families are most of its size, and are not read again.
+    document = {key: value for key, value in run.manifest.document.items() if key != "families"}
+    return Host(path, replace(run.manifest, document=document), found, readings)
+
+
+def _exact(rows: pd.DataFrame, column: Column) -> Readings:
+    cases, ends = span_ends(rows, column)
+    crowded = set(rows["case"].to_numpy()[is_crowded(rows)])
+    return Readings(cases, np.vstack([ends, [case in crowded for case in cases]]))
+
+
+def _timing(rows: pd.DataFrame, column: Column, quick: bool) -> Readings:
+    disturbed = is_disturbed(rows)
+    rows = measured(rows[["case", "process", "run", "status", column.name]], column)
+    grid = Grid(pd.Index(rows["case"].unique()), 1, pd.Index(rows["process"].unique()))
+    marks = grid.fill(rows, disturbed[rows.index].to_numpy()) == 1
+    values, kept = set_aside(grid.fill(rows, log_costs(rows, column)), marks)
+    typical = level(values)
+    variance = typical.variance * (np.nan if quick else 1)
+    second_slowest = -np.sort(-by_process(values), 1)[:, :2][:, -1]
+    quantities = [typical.shift, variance, typical.freedom, second_slowest, kept]
+    return Readings(grid.cases.tolist(), np.array(quantities, dtype=float))

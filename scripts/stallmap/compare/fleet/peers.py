@@ -1,0 +1,203 @@
+"""Each host of a group against what its peers have in common."""
+
+import math
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from stallmap.compare.cases import family_of
+from stallmap.compare.chance import confirmed_rises, real_rises
+from stallmap.compare.coverage import (
+    NO_VALUE,
+    NOT_ASKED,
+    Standing,
+    absence_is_a_value,
+    status_result,
+)
+from stallmap.compare.exact import WOBBLE, Span, SpanPair
+from stallmap.compare.fleet.hosts import OK, Host, Key
+from stallmap.compare.judgement import (
+    HALFWAY_TO_DOUBLE,
+    STRAGGLERS_TOTAL,
+    assumed_drift,
+)
+from stallmap.compare.requests import asked_for_all
+from stallmap.compare.results import Outcome, Result
+from stallmap.compare.rules import Rules
+from stallmap.compare.samples import Estimate, Flags, Floats, median
+from stallmap.compare.timing_findings import ratios_of
+from stallmap.compare.timings import cost_sign
+from stallmap.output.numbers import format_value
+
+FEWEST_HOSTS = 3  # Of two that differ, neither is the odd one.
+# A median absolute deviation, as a normal deviation; and its worth in degrees of freedom a host.
+DEVIATIONS_PER_MAD, MAD_EFFICIENCY = 1.4826, 0.37
+
+
+@dataclass
+class Standout:
+    """How one host differs. Cases in which it is like its peers leave no trace here."""
+
+    spans: list[SpanPair] = field(default_factory=list)
+    timings: list[Result] = field(default_factory=list)
+    gaps: list[Result] = field(default_factory=list)
+    suspect: set[str] = field(default_factory=set)  # Slower, but not confirmed.
+    blind: set[str] = field(default_factory=set)  # Timed, but not judged.
+    lonely: set[str] = field(default_factory=set)  # With a verdict or count that too few share.
+
+
+@dataclass(frozen=True)
+class _Table:
+    """One column of a family: quantities x cases x hosts, with NaN where a host has none."""
+
+    key: Key
+    cases: list[str]
+    values: Floats
+
+
+def compare_peers(hosts: list[Host], rules: Rules) -> tuple[list[Standout], set[str], set[str]]:
+    """For each host how it differs; then the cases with a timing, and with a verdict or count."""
+    standouts = [Standout() for _ in hosts]
+    tables = [_table(hosts, key) for key in dict.fromkeys(k for one in hosts for k in one.readings)]
+    timed = [table for table in tables if table.key[1].kind == "timing"]
+    exact = [table for table in tables if table.key[1].kind != "timing"]
+    timed_cases, exact_cases = (
+        {case for table in part for case in np.compress(_held(table).any(1), table.cases).tolist()}
+        for part in (timed, exact)
+    )
+    skipped = timed_cases - exact_cases if rules.only_verdicts else set()
+    _compare_statuses(hosts, standouts, skipped)
+    for table in exact if rules.only_verdicts else tables:
+        _find_lost_values(table, hosts, standouts)
+    for table in exact:
+        _compare_exact(table, standouts)
+    if timed and not rules.only_verdicts:
+        _compare_timings(timed, standouts, rules)
+    return standouts, set() if rules.only_verdicts else timed_cases, exact_cases
+
+
+def _table(hosts: list[Host], key: Key) -> _Table:
+    owned = {at: host.readings[key] for at, host in enumerate(hosts) if key in host.readings}
+    cases = pd.Index(sorted({case for one in owned.values() for case in one.cases}), dtype=object)
+    values = np.full((len(next(iter(owned.values())).values), len(cases), len(hosts)), np.nan)
+    for at, one in owned.items():
+        values[:, cases.get_indexer(pd.Index(one.cases, dtype=object)), at] = one.values
+    return _Table(key, cases.tolist(), values)
+
+
+def _held(table: _Table) -> Flags:
+    return np.asarray(~np.isnan(table.values[0]))
+
+
+def _compare_statuses(hosts: list[Host], standouts: list[Standout], skipped: set[str]) -> None:
+    having = Counter(case for host in hosts for case in host.standings)
+    troubles: dict[str, Counter[str]] = defaultdict(Counter)
+    for host in hosts:
+        for case, standing in host.standings.items():
+            if standing is not OK:
+                troubles[case][standing.status] += 1
+    usual = dict.fromkeys(having, OK)
+    for case, statuses in troubles.items():
+        status, count = statuses.most_common(1)[0]
+        usual[case] = Standing({status: ""}) if 2 * count > having[case] else OK
+
+    fullest = max(hosts, key=lambda host: len(host.standings))
+    for host, standout in zip(hosts, standouts, strict=True):
+        asked = {
+            family: asked_for_all([host.manifest], [fullest.manifest], family)
+            for family in fullest.manifest.families
+        }
+        odd = {case for case in troubles if case in host.standings}
+        for case in sorted(odd.union(fullest.standings.keys() - host.standings.keys()) - skipped):
+            absent = Standing({} if asked.get(family_of(case), True) else {NOT_ASKED: ""})
+            own = host.standings.get(case, absent)
+            alike = own.status == usual[case].status == "unsupported"
+            if not alike and (result := status_result(case, usual[case], own)):
+                standout.gaps.append(result)
+
+
+def _find_lost_values(table: _Table, hosts: list[Host], standouts: list[Standout]) -> None:
+    column, held = table.key[1], _held(table)
+    lost = ~held & (2 * held.sum(1, keepdims=True) > len(hosts))
+    for row, at in () if absence_is_a_value(column) else np.argwhere(lost):
+        if hosts[at].standings.get(case := table.cases[row]) is OK:
+            gap = Result(case, column.name, Outcome.NOT_COMPARED, "ok", NO_VALUE)
+            standouts[at].gaps.append(gap)
+
+
+def _compare_exact(table: _Table, standouts: list[Standout]) -> None:
+    """Against the median host. Where the hosts split evenly, the better half sets the standard."""
+    low, high, crowded = table.values
+    column, held = table.key[1], _held(table)
+    count = held.sum(1, keepdims=True)
+    for row, at in np.argwhere(held & (count < FEWEST_HOSTS)):
+        standouts[at].lonely.add(table.cases[row])
+    middle = count // 2 if column.better == "higher" else (count - 1) // 2
+    usual_low, usual_high = (np.take_along_axis(np.sort(end, 1), middle, 1) for end in (low, high))
+    alike = np.isclose(low, usual_low, rtol=WOBBLE / 2) & np.isclose(high, usual_high, WOBBLE / 2)
+    for row, at in np.argwhere(held & ~(alike & ((low == high) | (column.kind == "count")))):
+        usual, own = Span(usual_low[row, 0], usual_high[row, 0]), Span(low[row, at], high[row, at])
+        pair = SpanPair(table.cases[row], column, usual, own, bool(crowded[row, at]))
+        if pair.outcome is not Outcome.UNCHANGED:
+            standouts[at].spans.append(pair)
+
+
+def _compare_timings(tables: list[_Table], standouts: list[Standout], rules: Rules) -> None:
+    """All timings of all hosts are tested together, so a large fleet raises no more alarms."""
+    cases = [case for table in tables for case in table.cases]
+    columns = [table.key[1] for table in tables for _ in table.cases]
+    if not cases:
+        return
+    levels, variance, freedom, slowest, disturbed = np.hstack([table.values for table in tables])
+    usual = median(levels, 1)[:, None]
+    estimate = _against_peers(levels - usual, variance, freedom)
+    calm = (disturbed == 0).ravel()
+    margin = math.log1p(max(rules.tolerance, assumed_drift(rules, same_host=True)))
+    slower, faster = (confirmed_rises(one, margin) & calm for one in (estimate, -estimate))
+    suspect = real_rises(estimate, rules.large)
+    # However noisy the timing, no host passes that is far beyond every other.
+    suspect |= _beyond_the_rest(levels).ravel() >= rules.large + HALFWAY_TO_DOUBLE
+    suspect |= _beyond_the_rest(slowest).ravel() >= rules.large + STRAGGLERS_TOTAL / 2
+    blind = ~(slower | (estimate.interval()[1] < rules.large)) & np.isfinite(estimate.shift)
+
+    for row, at in np.argwhere(blind.reshape(levels.shape)).tolist():
+        standouts[at].blind.add(cases[row])
+    moved = np.flatnonzero(slower | faster | suspect)
+    for position, ratio in zip(moved.tolist(), ratios_of(estimate[moved]), strict=True):
+        row, at = divmod(position, len(standouts))
+        column, gained = columns[row], faster[position] and not suspect[position]
+        if not (slower[position] or gained):
+            outcome = Outcome.UNCONFIRMED
+            standouts[at].suspect |= {cases[row]} if column.better else set()
+        elif column.better:
+            outcome = Outcome.IMPROVEMENT if gained else Outcome.REGRESSION
+        else:
+            outcome = Outcome.CHANGE
+        old, new = (
+            format_value(math.exp(cost_sign(column) * value), column.unit)
+            for value in (usual[row, 0], levels[row, at])
+        )
+        note = "faster" if gained else "slower"
+        standouts[at].timings.append(
+            Result(cases[row], column.name, outcome, old, new, note, ratio)
+        )
+
+
+def _against_peers(shifts: Floats, variance: Floats, freedom: Floats) -> Estimate:
+    """A host's own uncertainty, and the scatter of healthy hosts around the median one."""
+    hosts = np.isfinite(shifts).sum(1, keepdims=True)
+    scatter = (DEVIATIONS_PER_MAD * median(np.abs(shifts), 1)[:, None]) ** 2
+    peers = Estimate(
+        np.zeros_like(scatter),
+        np.where(hosts >= FEWEST_HOSTS, np.fmax(scatter, median(variance, 1)[:, None]), np.nan),
+        np.fmax(MAD_EFFICIENCY * hosts, median(freedom, 1)[:, None]),
+    )
+    both = Estimate(shifts, variance, freedom).minus(peers)
+    return Estimate(both.shift.ravel(), both.variance.ravel(), both.freedom.ravel())
+
+
+def _beyond_the_rest(values: Floats) -> Floats:
+    """By how much each host exceeds the runner-up, which is positive for the slowest alone."""
+    return np.asarray(values + np.sort(-values, 1)[:, 1:2])
