@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times the report of 200 copies of a run, spread over made-up GPUs and drivers."""
+"""Times the report, or the fleet check, of 200 copies of a run on made-up hosts."""
 
 import argparse
 import json
@@ -12,7 +12,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-REPORT = Path(__file__).parents[2] / "scripts" / "report.py"
+SCRIPTS = Path(__file__).parents[2] / "scripts"
 RUNS, MOST_SECONDS, MOST_BYTES = 200, 60, 2 << 30
 
 
@@ -23,6 +23,7 @@ def write_copies(run, root, gpus, drivers):
         copy.mkdir(parents=True)
         for results in run.glob("*.csv"):
             shutil.copyfile(results, copy / results.name)
+        manifest["host"], manifest["gpu"]["uuid"] = f"node{index}", f"GPU-{index}"
         manifest["gpu"]["name"] = f"GPU {index % gpus}"
         manifest["driver"]["user_mode"] = f"{500 + index // gpus % drivers}.1"
         (copy / "manifest.json").write_text(json.dumps(manifest))
@@ -45,10 +46,14 @@ def main():
     parser.add_argument("run", type=Path, help="a default run")
     parser.add_argument("--gpus", type=int, default=2)
     parser.add_argument("--drivers", type=int, default=10)
+    parser.add_argument("--fleet", action="store_true", help="time compare.py --fleet instead")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         rows = write_copies(arguments.run, Path(name, "runs"), arguments.gpus, arguments.drivers)
-        command = [sys.executable, REPORT, Path(name, "runs"), "--out", Path(name, "report")]
+        command = [SCRIPTS / "report.py", Path(name, "runs"), "--out", Path(name, "report")]
+        if arguments.fleet:
+            command = [SCRIPTS / "compare.py", "--fleet", Path(name, "runs")]
+        command.insert(0, sys.executable)
         start, peak = time.monotonic(), 0
         with subprocess.Popen(command, stdout=subprocess.DEVNULL, process_group=0) as report:
             while report.poll() is None:

@@ -21,7 +21,9 @@ class MadeUpFamily:
     columns: list
     rows: list = field(default_factory=list)
     plots: list = field(default_factory=list)
-    host_read_gbps: list = field(default_factory=list)
+    host_read_gbps: list = field(default_factory=lambda: [10.0] * 10)
+    host_controls: dict = field(default_factory=dict)
+    turns: list = field(default_factory=list)  # Dicts of case, process, turn and each timing.
 
     def add(self, axes, process=0, status="ok", reason="", **results):
         name = "/".join([self.name, *(f"{k}:{v}" for k, v in axes.items() if v != "")])
@@ -195,6 +197,19 @@ def write_run(folder, families=None, gpu="Made-up GPU", driver="580.1.2", **over
     return folder
 
 
+def edited(family, rows=slice(-1, None), **cells):
+    for row in family.rows[rows]:
+        row.update(cells)
+    return family
+
+
+def slowed(family, factor, affected=lambda row: True, columns=("call_us_p50", "total_us_p50")):
+    """Changes the main rows alone, as a user who tries the comparison out does."""
+    for row in filter(affected, family.rows):
+        row.update({name: row[name] * factor for name in columns if name in row})
+    return family
+
+
 def _write_family(folder, family):
     axes = [entry["name"] for entry in family.columns if entry["kind"] == "axis"]
     results = [entry["name"] for entry in family.columns if entry["kind"] != "axis"]
@@ -205,6 +220,12 @@ def _write_family(folder, family):
         for row in family.rows:
             hidden = () if row["status"] == "ok" else results
             writer.writerow("" if name in hidden else _spell(row.get(name)) for name in header)
+    if family.turns:
+        (folder / "turns").mkdir(exist_ok=True)
+        with open(folder / "turns" / f"{family.name}.csv", "w", newline="") as file:
+            writer = csv.writer(file, lineterminator="\n")
+            writer.writerow(family.turns[0])
+            writer.writerows(map(_spell, turn.values()) for turn in family.turns)
     return {
         "question": f"What about {family.name}?",
         "planned_rows": len(family.rows),
@@ -212,6 +233,7 @@ def _write_family(folder, family):
         "seconds": 1.0,
         "worker_peak_bytes": 1 << 28,
         "host_read_gbps": family.host_read_gbps,
+        "host_controls": family.host_controls,
         "columns": family.columns,
         "plots": family.plots,
     }

@@ -4,6 +4,7 @@ import numpy as np
 
 import made_up
 from made_up import MadeUpFamily, axis_columns, column, sweep
+from stallmap.compare.host import HostChange
 from stallmap.compare.samples import Samples
 from stallmap.compare.timings import Timings
 from stallmap.runs import Column
@@ -47,29 +48,64 @@ def processes(chance):
     return luck + spread * chance.normal(size=shape) + two_modes + outliers
 
 
+def pair_figures(chance, pairs):
+    """Log ratios of workers that took turns: mostly narrow, some with two modes, a few wild."""
+    shape = (len(CASES), pairs)
+    spread = np.random.default_rng(0).lognormal(np.log(0.012), 0.6, (len(CASES), 1))
+    spread[having("bytes:268435456/")] = 0.15
+    two_modes = having("bytes:4096/")[:, None] * np.subtract(*chance.integers(0, 2, (2, *shape)))
+    return spread * chance.standard_t(5, shape) + 0.1 * two_modes
+
+
 def timings(seed, change=0.0, paired=False, runs=1, drift_size=0.02):
     """`change` is the true log ratio, for all cases or for each."""
     chance = np.random.default_rng(seed)
-    drifts = [[drift(chance, drift_size) for _ in range(runs)] for _ in range(2)]
     old, new = (
-        np.stack([offset[:, None] + processes(chance) for offset in side], axis=1)
-        for side in (drifts[0], drifts[0 if paired else 1])
+        np.stack([drift(chance, drift_size)[:, None] + processes(chance) for _ in range(runs)], 1)
+        for _ in range(2)
     )
+    if paired:
+        new = old + np.stack([pair_figures(chance, PROCESSES) for _ in range(runs)], 1)
     described = Column("total_us_p50", "timing", unit="us", better="lower", judged=True)
     new += np.reshape(change, (-1, 1, 1))
+    steady = dict.fromkeys(AXES, 0.0)
     return Timings(
-        CASES, [described] * len(CASES), Samples(old, new, paired), drift_is_measured=runs > 1
+        CASES,
+        [described] * len(CASES),
+        Samples(old, new, paired),
+        np.zeros(len(CASES), dtype=int),
+        host=HostChange(steady, steady, steady),
     )
 
 
-def write_run(folder, seed, change=0.0, drift_size=0.02, **manifest):
+def families(seed, change=0.0, drift_size=0.02):
     chance = np.random.default_rng(seed)
-    values = iter(10 * np.exp((drift(chance, drift_size) + change)[:, None] + processes(chance)))
-    families = []
+    return _families(
+        (drift(chance, drift_size) + change)[:, None, None] + processes(chance)[..., None]
+    )
+
+
+def paired_families(seed, change=0.0, turns=3):
+    """Both sides of an interleaved run, beside a load that comes and goes between turns."""
+    chance = np.random.default_rng(seed)
+    shape = (len(CASES), PROCESSES, turns)
+    old = processes(chance)[..., None] + 0.5 * (chance.random(shape) < 0.3)
+    new = old + pair_figures(chance, PROCESSES)[..., None] + np.reshape(change, (-1, 1, 1))
+    old, new = (side + 0.5 * (chance.random(shape) < 0.03) for side in (old, new))
+    return _families(old, with_turns=True), _families(new, with_turns=True)
+
+
+def _families(logs, with_turns=False):
+    """From logarithms by case, process and turn. A row holds its best turn."""
+    values = iter((10 * np.exp(logs)).tolist())
+    made = []
     for name, cases in AXES.items():
         columns = [*axis_columns(*cases[0]), column("total_us_p50", "timing", "us", "lower")]
-        families.append(MadeUpFamily(name, columns))
+        made.append(family := MadeUpFamily(name, columns))
         for axes in cases:
-            for process, value in enumerate(next(values)):
-                families[-1].add(axes, process, total_us_p50=float(value))
-    return made_up.write_run(folder, families, **manifest)
+            for process, turns in enumerate(next(values)):
+                family.add(axes, process, total_us_p50=min(turns))
+                key = {"case": family.rows[-1]["case"], "process": process}
+                for turn, value in enumerate(turns if with_turns else ()):
+                    family.turns.append(key | {"turn": turn, "total_us_p50": value})
+    return made

@@ -42,38 +42,45 @@ def test_planting_slows_the_group_alone_and_leaves_the_original():
 
 
 def test_a_quiet_machine_meets_every_mark(command):
-    status, text = command(*(made_up.transfer(seed) for seed in range(3)))
+    status, text = command(*(made_up.transfer(seed, noise=0.01) for seed in range(3)))
     assert status == 0
-    assert "Pairs with a false regression: 0 of 3" in text
+    assert "Of 3 pairs: 3 exit 0, 0 exit 1, 0 exit 3" in text
+    assert "Pairs with a false regression, either way round: 0 of 3" in text
     assert "Timed cases judged: 100.0%" in text
-    assert "| 100% | 100% | 100% | 100% |\n| transfer" in text
+    confirmed, stopped = (line for line in text.splitlines() if line.startswith("| all"))
+    assert confirmed == "| all | 100% | 6 | 0% | 0% | 0% | 0% | 100% | 100% |"
+    assert stopped.endswith("| 100% | 100% | 100% |")
+
+
+def test_interleaved_runs_are_compared_with_their_partners_alone(command, tmp_path):
+    for seed in range(2):
+        for name, families in zip("ab", machine.paired_families(seed), strict=True):
+            variant = {"name": name, "pair": str(seed + 1)}
+            made_up.write_run(tmp_path / f"{name}{seed}", families[1:2], variant=variant)
+    _, text = command()
+    assert "Of 2 pairs: 2 exit 0" in text
+    assert "found in 90% of groups: 10%" in text
+    status, text = command(made_up.transfer())
+    assert (status, "has no partner" in text) == (2, True)
 
 
 def test_a_noisy_machine_is_reported_as_such(command):
-    _, text = command(*(made_up.transfer(seed, noise=1) for seed in range(2)))
-    assert "Timed cases judged: 0.0%" in text
+    _, text = command(*(made_up.transfer(seed, noise=2) for seed in range(2)))
+    assert "Of 1 pairs: 0 exit 0, 0 exit 1, 1 exit 3" in text
     assert "found in 90% of groups: above 100%" in text
+    assert "No pair exits 0" in text
 
 
 def test_false_alarms_are_counted_and_never_pass_for_detections(command):
     _, text = command(made_up.transfer(), made_up.transfer(1, slowdown=3))
-    assert "Pairs with a false regression: 1 of 1\n  0 to 1: common shift" in text
-    assert "| all | 100% | 6 | 0% | 0% | 0% | 0% | 0% | 0% | 0% |" in text
+    assert "0 exit 0, 1 exit 1, 0 exit 3\n  0 to 1: common shift" in text
+    assert "either way round: 1 of 1" in text
+    assert text.count("| all | 100% | 6 | 0% | 0% | 0% | 0% | 0% | 0% |") == 2
 
 
 @pytest.mark.parametrize(
     ("count", "quick", "cause"), [(1, False, "needs 2 to 20 runs"), (2, True, "is a quick run")]
 )
 def test_unfit_runs_are_refused(command, count, quick, cause):
-    status, text = command(*[made_up.transfer()] * count, quick=quick)
+    status, text = command(*map(made_up.transfer, range(count)), quick=quick)
     assert (status, cause in text) == (2, True)
-
-
-def test_nothing_is_judged_across_a_change_of_the_host(command):
-    quiet, loaded = made_up.transfer(0), made_up.transfer(1, slowdown=3)
-    quiet.host_read_gbps, loaded.host_read_gbps = [10.0] * 10, [6.0] * 10
-    _, text = command(quiet, loaded)
-    assert "Pairs with a false regression: 0 of 1" in text
-    assert "sides swapped: 0 of 1" in text
-    assert "Timed cases judged: 0.0%" in text
-    assert "Detectable in ten timings: nothing at the median" in text

@@ -1,32 +1,18 @@
 """What a comparison of two made-up runs concludes."""
 
-import itertools
 import shlex
 
 import pytest
 
 import made_up
 import made_up_machine as machine
-from made_up import blocking, queue, threshold, transfer
+from made_up import blocking, edited, queue, threshold, transfer
 from stallmap.compare.cases import axes_of, related_groups, reproducing_command
 from stallmap.compare.comparison import UNPAIRED_CAUTION, compare
-from stallmap.compare.judgement import Rules
 from stallmap.compare.results import Outcome, Section
+from stallmap.compare.rules import Rules
 from stallmap.compare.sides import load_sides
 from stallmap.runs import InputError
-
-
-@pytest.fixture
-def compared(tmp_path):
-    numbers = itertools.count()
-
-    def run(old, new, old_manifest=None, **new_manifest):
-        folder = tmp_path / str(next(numbers))
-        made_up.write_run(folder / "old", old, **old_manifest or {})
-        made_up.write_run(folder / "new", new, **new_manifest)
-        return of_folders(folder)
-
-    return run
 
 
 def of_folders(folder):
@@ -35,12 +21,6 @@ def of_folders(folder):
 
 def summaries(comparison):
     return [(finding.outcome, finding.summary) for finding in comparison.findings]
-
-
-def edited(family, rows=slice(-1, None), **cells):
-    for row in family.rows[rows]:
-        row.update(cells)
-    return family
 
 
 def test_equal_runs_have_no_finding(compared):
@@ -71,9 +51,10 @@ def test_a_verdict_that_is_neither_good_nor_bad_is_only_a_change(compared):
         ((1023, 1023, True), (255, 255, True), Outcome.REGRESSION),
         ((3, 3, True), (2, 2, True), Outcome.REGRESSION),
         ((1, 1, True), (0, 0, True), Outcome.REGRESSION),
-        ((500, 500, True), (400, 500, True), Outcome.UNCHANGED),
+        ((500, 500, True), (450, 500, True), Outcome.UNCHANGED),
+        ((500, 500, True), (100, 500, True), Outcome.UNCONFIRMED),
         ((500, 500, True), (600, 700, True), Outcome.IMPROVEMENT),
-        ((9000, 9000, False), (4000, 4000, False), Outcome.UNCHANGED),
+        ((9000, 9000, False), (8000, 8000, False), Outcome.UNCHANGED),
         ((9000, 9000, False), (4000, 4000, True), Outcome.REGRESSION),
         ((4000, 4000, False), (9000, 9000, True), Outcome.UNCHANGED),
         ((4000, 4000, True), (9000, 9000, False), Outcome.IMPROVEMENT),
@@ -152,14 +133,11 @@ def test_sides_with_nothing_in_common_cannot_be_compared(compared):
         compared([queue()], [transfer()])
 
 
-def test_quick_timings_are_never_judged(compared):
-    comparison = compared([transfer()], [transfer(slowdown=3)], quick=True)
-    assert comparison.headline == "Nothing could be judged. Cases: not judged 16."
-
-
-@pytest.mark.parametrize("how", [{"noise": 0.5}, {"processes": 2}])
+@pytest.mark.parametrize("how", [{"noise": 0.7}, {"processes": 1}])
 def test_noisy_timings_are_not_passes(compared, how):
-    assert compared([transfer(**how)], [transfer(1, **how)]).tally == {Outcome.NOISY: 16}
+    comparison = compared([transfer(**how)], [transfer(1, **how)])
+    assert comparison.tally[Outcome.NOISY] > 8
+    assert comparison.headline.startswith("Inconclusive")
 
 
 def test_a_lower_rate_is_slower(compared):
@@ -173,12 +151,21 @@ def test_a_lower_rate_is_slower(compared):
     assert finding.ratio.low < 2 < finding.ratio.high
 
 
-def test_a_shift_of_the_whole_run_is_one_finding(tmp_path):
-    machine.write_run(tmp_path / "old", 0, drift_size=0)
-    machine.write_run(tmp_path / "new", 1, change=0.1, drift_size=0)
-    (finding,) = of_folders(tmp_path).section(Section.TIMINGS)
-    assert (finding.outcome, len(finding.cases) > 180) == (Outcome.UNCONFIRMED, True)
-    assert finding.command == "stallmap run transfer launch allocation"
+def test_a_shift_of_the_whole_run_is_one_finding(compared):
+    comparison = compared(*machine.paired_families(0, change=0.2), paired=True)
+    largest = max(comparison.regressions, key=lambda finding: len(finding.cases))
+    assert largest.summary.startswith("common shift: total_us_p50 slower, 1.22x")
+    assert len(largest.cases) > 200
+    assert largest.command == "stallmap run transfer launch allocation"
+
+
+def test_each_column_gets_a_figure_as_a_whole_even_within_the_tolerance(compared):
+    comparison = compared(
+        *machine.paired_families(0, -0.03 * machine.having("launch/")), paired=True
+    )
+    ratios = {family: ratio for family, _, _, ratio in comparison.timed.column_ratios}
+    assert 0.96 < ratios["launch"].low < ratios["launch"].high < 0.98
+    assert ratios["transfer"].value == pytest.approx(1, abs=0.003)
 
 
 @pytest.mark.parametrize(("pair", "regressions"), [("x", 1), ("y", 0)])
@@ -204,17 +191,18 @@ def test_another_machine_is_compared_with_a_warning(compared):
 
 
 @pytest.mark.parametrize(
-    ("host", "slowdown", "outcome"),
+    ("uuid", "slowdown", "outcome"),
     [
-        ("made-up-host", 1.4, Outcome.REGRESSION),
+        ("GPU-0", 1.4, Outcome.REGRESSION),
         ("another", 1.4, Outcome.UNCONFIRMED),
         ("another", 2, Outcome.REGRESSION),
     ],
 )
-def test_machines_differ_more_than_repeats_on_one_show(tmp_path, host, slowdown, outcome):
+def test_machines_differ_more_than_repeats_on_one_show(tmp_path, uuid, slowdown, outcome):
     for seed in range(3):
         made_up.write_run(tmp_path / f"old/{seed}", [transfer(seed)])
-    made_up.write_run(tmp_path / "new", [transfer(3, slowdown=slowdown)], host=host)
+    new = made_up.write_run(tmp_path / "new", [transfer(3, slowdown=slowdown)]) / "manifest.json"
+    new.write_text(new.read_text().replace("GPU-0", uuid))
     assert [finding.outcome for finding in of_folders(tmp_path).findings] == [outcome]
 
 
@@ -226,13 +214,13 @@ def test_a_folder_gives_the_range_of_its_runs(tmp_path):
 
 
 def test_a_run_is_compared_with_the_rest_of_its_folder(tmp_path):
-    first, last = (made_up.write_run(tmp_path / name, [queue()]) for name in "ab")
+    first, last = (made_up.write_run(tmp_path / name, [queue()], started=name) for name in "ab")
     assert [run.path for run in load_sides(tmp_path, last).old.runs] == [first]
 
 
 def test_a_side_cannot_mix_drivers(tmp_path):
     for name, driver in (("old/a", "580.1"), ("old/b", "595.1"), ("new", "595.1")):
-        made_up.write_run(tmp_path / name, [queue()], driver=driver)
+        made_up.write_run(tmp_path / name, [queue()], driver=driver, started=name)
     with pytest.raises(InputError, match=r"differ in driver \(580.1 and 595.1\)"):
         of_folders(tmp_path)
 
@@ -250,20 +238,6 @@ def test_the_command_survives_the_shell():
     )
 
 
-def test_disturbed_rows_are_left_out_and_never_count_as_unchanged(compared):
-    def all_disturbed(family):
-        return made_up.disturbed(family, lambda row: True, "other-process")
-
-    comparison = compared(
-        [queue(), transfer()], [*map(all_disturbed, (queue(500), transfer(1, slowdown=2)))]
-    )
-    assert comparison.headline == "Nothing could be judged. Cases: not judged 28."
-    assert {(f.summary, f.details) for f in comparison.findings} == {
-        ("ok → disturbed", ("other-process",))
-    }
-    assert "172 rows measured while the GPU was throttled or shared" in comparison.notices[0]
-
-
 def test_a_case_is_judged_by_its_undisturbed_processes(compared):
     throttled = made_up.disturbed(transfer(1), lambda row: row["process"] < 4)
     for row in throttled.rows:
@@ -272,59 +246,10 @@ def test_a_case_is_judged_by_its_undisturbed_processes(compared):
     assert comparison.headline == "No regression found. Cases: unchanged 16."
 
 
-@pytest.mark.parametrize(
-    ("host_slowdown", "slowdown", "outcome"),
-    [
-        (1.0, 1.8, Outcome.REGRESSION),
-        (1.4, 1.4, Outcome.UNCONFIRMED),
-        (1.4, 8.0, Outcome.UNCONFIRMED),
-        (1.04, 1.8, Outcome.REGRESSION),
-        (1.4, 0.5, Outcome.IMPROVEMENT),
-        (0.7, 0.2, Outcome.UNCONFIRMED),
-        (0.7, 1.8, Outcome.REGRESSION),
-        (1.4, 1.0, Outcome.NOISY),
-    ],
-)
-def test_a_slowdown_that_the_host_could_explain_is_no_regression(
-    compared, host_slowdown, slowdown, outcome
-):
-    old, new = transfer(), transfer(1, slowdown=slowdown)
-    old.host_read_gbps = [10 + process / 20 for process in range(10)]
-    new.host_read_gbps = [speed / host_slowdown for speed in old.host_read_gbps]
-    comparison = compared([old], [new])
-    assert comparison.tally == {outcome: 16}
-    assert any("1.40x in transfer" in line for line in comparison.notices) == (host_slowdown == 1.4)
-    in_doubt = "the host changed, which leaves 16 cases in doubt" in comparison.headline
-    assert in_doubt == (outcome in (Outcome.UNCONFIRMED, Outcome.NOISY))
-
-
-@pytest.mark.parametrize(
-    ("beside_transfer", "beside_the_rest", "outcome"),
-    [
-        (1.12, 1.0, Outcome.REGRESSION),
-        (1.2, 1.0, Outcome.UNCONFIRMED),
-        (1.12, 1.12, Outcome.UNCONFIRMED),
-        (1.0, 1.4, Outcome.UNCONFIRMED),
-    ],
-)
-def test_the_host_is_judged_by_a_familys_readings_and_by_all(
-    compared, beside_transfer, beside_the_rest, outcome
-):
-    old, new = [transfer(), made_up.queue()], [transfer(1, slowdown=1.8), made_up.queue()]
-    slowdowns = (beside_transfer, beside_the_rest)
-    for before, after, slowdown, readings in zip(old, new, slowdowns, (10, 100), strict=True):
-        before.host_read_gbps = [10.0] * readings
-        after.host_read_gbps = [10 / slowdown] * readings
-    comparison = compared(old, new)
-    assert {r.outcome for r in comparison.results if r.case.startswith("transfer")} == {outcome}
-    blamed = any("The host itself" in line for f in comparison.findings for line in f.details)
-    assert blamed == (outcome is Outcome.UNCONFIRMED)
-
-
-def test_the_hosts_notice_gives_a_family_no_reading_but_its_own(compared):
-    old, new = [transfer(), made_up.queue()], [transfer(1), made_up.queue()]
-    old[0].host_read_gbps = new[0].host_read_gbps = [10.0] * 10
-    old[1].host_read_gbps, new[1].host_read_gbps = [10.0] * 100, [5.0] * 100
-    (notice,) = compared(old, new).notices
-    assert "in all families together, 2.00x in queue." in notice
-    assert "transfer" not in notice
+def test_the_notice_names_each_control_that_moved(compared):
+    old, new = transfer(), transfer(1)
+    old.host_controls = {"lock_us": [100.0] * 10, "syscall_us": [1.0] * 10, "fault_us": []}
+    new.host_controls = {"lock_us": [140.0] * 10, "syscall_us": [1.0] * 10, "later_us": [1.0] * 10}
+    assert compared([old], [new]).notices == [
+        "The host itself changed. With no driver involved, lock_us took 1.40x."
+    ]

@@ -83,7 +83,10 @@ class Comparison:
         cases = {case for doubt in self.doubts for case in doubt.cases} or self.cases
         command = settling_command(self.sides, cases, self.cases)
         if can_interleave(self.sides):
-            return "Run this, and compare the two runs that it makes:", command
+            return (
+                "Run this, adding any other variables of each side, and compare its two runs:",
+                command,
+            )
         return (
             "Run this on each side's set-up while it is quiet, and compare the two runs:",
             command,
@@ -136,8 +139,9 @@ class Comparison:
     @property
     def tally(self) -> dict[Outcome, int]:
         """How many cases have each outcome as their worst."""
-        best_first = sorted(self.results, key=lambda result: -result.outcome.rank)
-        counts = Counter({result.case: result.outcome for result in best_first}.values())
+        judged: list[SpanPair | Result] = [*self.spans, *self.timed.results, *self.gaps]
+        outcomes = ((one.case, one.outcome) for one in judged)
+        counts = Counter(dict(sorted(outcomes, key=lambda one: -one[1].rank)).values())
         return {outcome: counts[outcome] for outcome in Outcome if counts[outcome]}
 
     @cached_property

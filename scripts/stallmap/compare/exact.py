@@ -64,8 +64,10 @@ class SpanPair:
     def direction(self) -> int:
         return int(self.old.clearly_below(self.new)) - int(self.new.clearly_below(self.old))
 
-    @cached_property
+    @property
     def outcome(self) -> Outcome:
+        if self.old == self.new and self.old.low == self.old.high:  # As nearly all are.
+            return Outcome.UNCHANGED
         plain = self._plain_outcome
         if plain is Outcome.UNCHANGED:
             return Outcome.UNCONFIRMED if self._worst_is_far_worse else plain
@@ -108,7 +110,7 @@ def span_pairs(sides: Sides) -> list[SpanPair]:
         columns = [one for one in sides.shared_columns(family) if one.kind in EXACT_KINDS]
         if not columns:
             continue
-        rows = [side.rows(family).query("status == 'ok'") for side in (sides.old, sides.new)]
+        rows = [side.ok_rows(family) for side in (sides.old, sides.new)]
         alone = [frame[~is_crowded(frame)] for frame in rows]
         for column in columns:
             found = _pairs(rows, column)

@@ -100,6 +100,8 @@ def _allow(timings: Timings, estimate: Estimate, rules: Rules) -> Floats:
     known = np.isfinite(slowed) & (not timings.machines_differ)
     assumed = np.where(known, assumed_drift(rules, True), assumed_drift(rules, False))
     drift = np.maximum(np.log1p(assumed), DRIFT_IN_DEVIATIONS * timings.samples.between_runs())
+    # A whole run can be as unlucky as one of its processes.
+    drift += timings.samples.between_processes()
     sped = np.array([host.faster.get(family, 0) for family in timings.families])
     by_host = HOST_POWER * np.where(estimate.shift > 0, np.nan_to_num(slowed), sped)
     return np.asarray(np.maximum(tolerance, drift + by_host))

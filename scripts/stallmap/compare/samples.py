@@ -138,6 +138,17 @@ class Samples:
         old = self.old[:, [run]] if self.paired else self.old
         return replace(self, old=old, new=self.new[:, [run]])
 
+    def between_processes(self) -> Floats:
+        """The deviation of a shift, had each side been one process; 0 if that is unknown.
+
+        The slower half counts here: a timing with two modes can spend a whole run in either.
+        """
+        variance = sum(
+            trimmed_mean(side, BOTH_ENDS).variance * np.isfinite(side).sum(1)
+            for side in map(by_process, (self.old, self.new))
+        )
+        return np.asarray(np.nan_to_num(np.sqrt(variance)))
+
     def between_runs(self) -> Floats:
         """The deviation of a shift that the scatter of each side's runs implies; 0 for one each."""
         levels = [trimmed_mean(side, SLOWEST).shift for side in (self.old, self.new)]

@@ -81,6 +81,10 @@ class Side:
         """The family's rows from every run, with the run's position in `run`."""
         return self._rows.get(family, _NO_ROWS)
 
+    def ok_rows(self, family: str) -> pd.DataFrame:
+        rows = self.rows(family)
+        return rows[rows["status"] == "ok"]
+
     @cached_property
     def _rows(self) -> dict[str, pd.DataFrame]:
         return {

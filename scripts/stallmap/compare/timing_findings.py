@@ -187,7 +187,7 @@ def _columns(results: list[Result]) -> str:
 def _noisy_finding(results: list[Result]) -> Finding:
     summary = f"{_columns(results)}: {results[0].note}"
     if limits := [result.detectable for result in results if result.detectable]:
-        summary += f"; about {np.median(limits):.2f}x is ruled out"
+        summary += f"; only {np.median(limits):.2f}x or more is ruled out"
     details = []
     if ratios := {result: result.ratio for result in results if result.ratio}:
         worst = max(ratios, key=lambda result: ratios[result].low)

@@ -58,7 +58,7 @@ def log_costs(rows: pd.DataFrame, column: Column, name: str = "") -> Floats:
 
 
 def measured(rows: pd.DataFrame, column: Column) -> pd.DataFrame:
-    return rows[(rows["status"] == "ok") & rows[column.name].notna()]
+    return rows[rows[column.name].notna()]
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ def collect_timings(sides: Sides, families: list[str]) -> Timings:
         timed = [column for column in sides.shared_columns(family) if column.kind == "timing"]
         turns = _turns_of_both(sides, family) if timed and sides.paired else pd.DataFrame()
         for column in timed:
-            rows = [measured(side.rows(family), column) for side in both]
+            rows = [measured(side.ok_rows(family), column) for side in both]
             shared = pd.Index(sorted(set(rows[0]["case"]) & set(rows[1]["case"])))
             grids = [Grid(shared, len(side.runs), processes) for side in both]
             values = [
@@ -134,12 +134,13 @@ def _turns_of_both(sides: Sides, family: str) -> pd.DataFrame:
 
     def of_side(side: Side, label: str) -> pd.DataFrame:
         turns = [
-            load_turns(run, family).assign(run=position).set_index(["run", *TURN_KEY])
+            own.rename(
+                columns={name: f"{name} {label}" for name in own.columns[len(TURN_KEY) :]}
+            ).assign(run=position)
             for position, run in enumerate(side.runs)
-            if family in run.frames
+            if family in run.frames and len(own := load_turns(run, family))
         ]
-        taken = [one.add_suffix(f" {label}") for one in turns if len(one)]
-        return pd.concat(taken).reset_index() if taken else pd.DataFrame()
+        return pd.concat(turns) if turns else pd.DataFrame()
 
     old, new = of_side(sides.old, "old"), of_side(sides.new, "new")
     return old.merge(new, on=["run", *TURN_KEY]) if len(old) and len(new) else pd.DataFrame()

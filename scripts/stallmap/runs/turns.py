@@ -18,23 +18,24 @@ def load_turns(run: Run, family: str) -> pd.DataFrame:
     The main CSV has the last word. A row there is a copy of one turn; where it has been edited,
     all turns of its process are scaled as it was. Turns of a row that is not `ok` are left out.
     """
-    described = run.manifest.families[family].columns
     turns = _read(run, family)
+    if turns.empty:
+        return turns
+    described = run.manifest.families[family].columns
     names = [name for name in turns if name in described and described[name].kind == "timing"]
     rows = run.frames[family]
     rows = rows.loc[rows["status"] == "ok", [*ROW_KEY, *names]]
-    if turns.empty or rows.empty or not names:
+    if rows.empty or not names:
         return turns.iloc[:0][TURN_KEY]
     turns = turns.merge(rows, on=ROW_KEY, suffixes=("", " of row"))
     measured = turns[names].to_numpy()
     stored = turns[[f"{name} of row" for name in names]].to_numpy()
 
-    # A row's own turn has the most cells in common with it, and is the best by its first timing.
+    # A row's own turn has the most cells in common with it, and is the best of them.
     signs = np.array([-1 if described[name].better == "higher" else 1 for name in names])
-    first = np.isfinite(measured).argmax(1)
-    cost = (measured * signs)[np.arange(len(turns)), first]
+    cost = (signs * np.log(np.where(measured > 0, measured, 1))).sum(1)
     row = turns.groupby(ROW_KEY, sort=False).ngroup().to_numpy()
-    order = np.lexsort((cost, -(measured == stored).sum(1), row))
+    order = np.lexsort((cost, -np.isclose(measured, stored, rtol=1e-9, atol=0).sum(1), row))
     own = order[np.unique(row[order], return_index=True)[1]]
     with np.errstate(divide="ignore", invalid="ignore"):
         scaled = measured * (stored / measured[own[row]])
@@ -49,8 +50,7 @@ def _read(run: Run, family: str) -> pd.DataFrame:
     if not whole_lines:
         return pd.DataFrame(columns=TURN_KEY)
     try:
-        # Parsed as Python parses the main CSV, so that equal text gives equal numbers.
-        turns = pd.read_csv(io.BytesIO(whole_lines), float_precision="round_trip")
+        turns = pd.read_csv(io.BytesIO(whole_lines))
         if list(turns.columns[:3]) != TURN_KEY:
             raise ValueError(f"its header does not start with {','.join(TURN_KEY)}")
         types = dict.fromkeys(turns.columns, "float64")

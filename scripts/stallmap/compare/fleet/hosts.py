@@ -101,8 +101,7 @@ def _load_host(path: Path) -> Host:
     side = Side([run])
     readings = {}
     for family in side.families:
-        rows = side.rows(family)
-        rows = rows[rows["status"] == "ok"]
+        rows = side.ok_rows(family)
         for column in side.judged_columns(family).values():
             key = family, replace(column, description="")
             if column.kind == "timing":
@@ -123,7 +122,7 @@ def _exact(rows: pd.DataFrame, column: Column) -> Readings:
 
 def _timing(rows: pd.DataFrame, column: Column, quick: bool) -> Readings:
     disturbed = is_disturbed(rows)
-    rows = measured(rows[["case", "process", "run", "status", column.name]], column)
+    rows = measured(rows[["case", "process", "run", column.name]], column)
     grid = Grid(pd.Index(rows["case"].unique()), 1, pd.Index(rows["process"].unique()))
     marks = grid.fill(rows, disturbed[rows.index].to_numpy()) == 1
     values, kept = set_aside(grid.fill(rows, log_costs(rows, column)), marks)
