@@ -151,7 +151,7 @@ def _pairs(rows: list[pd.DataFrame], column: Column) -> dict[str, SpanPair]:
 
 
 def span_ends(rows: pd.DataFrame, column: Column) -> tuple[list[str], np.ndarray]:
-    """The cases, and a row each for their lowest and their highest values."""
+    """The cases in the order of the rows, and a row each for their lowest and highest values."""
 
     def numbers(name: str) -> np.ndarray:
         return rows[name].to_numpy(dtype=float, na_value=np.nan)

@@ -1,5 +1,6 @@
 """Every judged timing that both sides measured, as samples."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -10,7 +11,7 @@ from stallmap.compare.cases import family_of
 from stallmap.compare.host import HostChange, host_change
 from stallmap.compare.results import grouped
 from stallmap.compare.samples import Flags, Floats, Rows, Samples
-from stallmap.compare.sides import Side, Sides
+from stallmap.compare.sides import Sides
 from stallmap.runs import Column, is_disturbed, load_turns
 from stallmap.runs.turns import ROW_KEY, TURN_KEY
 
@@ -57,24 +58,19 @@ def log_costs(rows: pd.DataFrame, column: Column, name: str = "") -> Floats:
     return np.asarray(cost_sign(column) * np.log(np.where(values <= 0, SMALLEST_VALUE, values)))
 
 
-def measured(rows: pd.DataFrame, column: Column) -> pd.DataFrame:
-    return rows[rows[column.name].notna()]
-
-
-@dataclass(frozen=True)
 class Grid:
-    """Lays rows out as cases x runs x processes."""
+    """Lays the values of some rows out as cases x runs x processes."""
 
-    cases: pd.Index
-    runs: int
-    processes: pd.Index
+    def __init__(self, rows: pd.DataFrame, cases: pd.Index, runs: int, processes: pd.Index) -> None:
+        self._shape = len(cases), runs, max(len(processes), 1)
+        at_case = cases.get_indexer(pd.Index(rows["case"]))
+        at_process = processes.get_indexer(pd.Index(rows["process"]))
+        self._wanted = at_case >= 0
+        self._at = tuple(np.array([at_case, rows["run"], at_process], dtype=int)[:, self._wanted])
 
-    def fill(self, rows: pd.DataFrame, values: Floats | Flags) -> Floats:
-        grid = np.full((len(self.cases), self.runs, max(len(self.processes), 1)), np.nan)
-        at_case = self.cases.get_indexer(pd.Index(rows["case"]))
-        at_process = self.processes.get_indexer(pd.Index(rows["process"]))
-        at = np.array([at_case, rows["run"].to_numpy(dtype=int), at_process])
-        grid[tuple(at[:, at_case >= 0])] = values[at_case >= 0]
+    def fill(self, values: Floats | Flags) -> Floats:
+        grid = np.full(self._shape, np.nan)
+        grid[self._at] = values[self._wanted]
         return grid
 
 
@@ -95,27 +91,45 @@ def collect_timings(sides: Sides, families: list[str]) -> Timings:
     # For each side, its values and its marks of disturbance.
     parts = [[np.empty((2, 0, len(side.runs), max(len(processes), 1)))] for side in both]
     for family in families:
-        timed = [column for column in sides.shared_columns(family) if column.kind == "timing"]
-        turns = _turns_of_both(sides, family) if timed and sides.paired else pd.DataFrame()
-        for column in timed:
-            rows = [measured(side.ok_rows(family), column) for side in both]
-            shared = pd.Index(sorted(set(rows[0]["case"]) & set(rows[1]["case"])))
-            grids = [Grid(shared, len(side.runs), processes) for side in both]
-            values = [
-                grid.fill(own, log_costs(own, column))
-                for grid, own in zip(grids, rows, strict=True)
-            ]
-            if f"{column.name} old" in turns and f"{column.name} new" in turns:
-                values = _by_turns(values, turns, column, grids[0])
-            for part, grid, own, value in zip(parts, grids, rows, values, strict=True):
-                part.append(np.array([value, grid.fill(own, is_disturbed(own).to_numpy())]))
-            cases += list(shared)
-            columns += [column] * len(shared)
+        for column, names, pair in _read_family(sides, family, processes):
+            shared = np.all([np.isfinite(side[0]).any((1, 2)) for side in pair], 0)
+            for part, side in zip(parts, pair, strict=True):
+                part.append(side[:, shared])
+            cases += list(names[shared])
+            columns += [column] * shared.sum()
     (old, old_marks), (new, new_marks) = (np.concatenate(part, axis=1) for part in parts)
     samples, disturbed = _undisturbed(Samples(old, new, sides.paired), old_marks, new_marks)
     quick = sides.old.quick or sides.new.quick
     host = HostChange() if quick or sides.paired else host_change(sides)
     return Timings(cases, columns, samples, disturbed, quick, sides.machines_differ, host)
+
+
+def _read_family(
+    sides: Sides, family: str, processes: pd.Index
+) -> Iterator[tuple[Column, pd.Index, list[Floats]]]:
+    """For each timing column: the cases, and each side's values and marks."""
+    timed = [column for column in sides.shared_columns(family) if column.kind == "timing"]
+    if not timed:
+        return
+    rows = [side.ok_rows(family) for side in (sides.old, sides.new)]
+    cases = pd.Index(sorted(set(rows[0]["case"].unique()) & set(rows[1]["case"].unique())))
+    runs = len(sides.old.runs), len(sides.new.runs)
+    grids = [Grid(own, cases, count, processes) for own, count in zip(rows, runs, strict=True)]
+    marks = [grid.fill(is_disturbed(own).to_numpy()) for grid, own in zip(grids, rows, strict=True)]
+    figures = _pair_figures(sides, family, timed) if sides.paired else pd.DataFrame()
+    by_pair = Grid(figures, cases, runs[0], processes) if len(figures) else None
+    for column in timed:
+        old, new = (
+            grid.fill(log_costs(own, column)) for grid, own in zip(grids, rows, strict=True)
+        )
+        if by_pair and f"{column.name} ratio" in figures:
+            level, ratio = (
+                by_pair.fill(figures[f"{column.name} {part}"].to_numpy())
+                for part in ("level", "ratio")
+            )
+            taken = np.isfinite(ratio)  # A process pair without turns keeps its rows.
+            old, new = np.where(taken, level, old), np.where(taken, level + ratio, new)
+        yield column, cases, [np.array([old, marks[0]]), np.array([new, marks[1]])]
 
 
 def _undisturbed(samples: Samples, old_marks: Floats, new_marks: Floats) -> tuple[Samples, Rows]:
@@ -129,28 +143,20 @@ def _undisturbed(samples: Samples, old_marks: Floats, new_marks: Floats) -> tupl
     return Samples(old, old + difference, paired=True), kept * np.any(marks, (2, 3)).sum(0)
 
 
-def _turns_of_both(sides: Sides, family: str) -> pd.DataFrame:
-    """The turns that both sides took, with a column "NAME old" and "NAME new" for each timing."""
-
-    def of_side(side: Side, label: str) -> pd.DataFrame:
-        turns = [
-            own.rename(
-                columns={name: f"{name} {label}" for name in own.columns[len(TURN_KEY) :]}
-            ).assign(run=position)
-            for position, run in enumerate(side.runs)
-            if family in run.frames and len(own := load_turns(run, family))
-        ]
-        return pd.concat(turns) if turns else pd.DataFrame()
-
-    old, new = of_side(sides.old, "old"), of_side(sides.new, "new")
-    return old.merge(new, on=["run", *TURN_KEY]) if len(old) and len(new) else pd.DataFrame()
-
-
-def _by_turns(rows: list[Floats], turns: pd.DataFrame, column: Column, grid: Grid) -> list[Floats]:
-    """A process pair's figure is its median turn. A pair without turns keeps its rows."""
-    old, new = (log_costs(turns, column, f"{column.name} {side}") for side in ("old", "new"))
-    figures = turns[["run", *ROW_KEY]].assign(old=old, ratio=new - old)
-    figures = figures.groupby(["run", *ROW_KEY], as_index=False, sort=False).median()
-    level, ratio = (grid.fill(figures, figures[name].to_numpy()) for name in ("old", "ratio"))
-    taken = np.isfinite(ratio)
-    return [np.where(taken, level, rows[0]), np.where(taken, level + ratio, rows[1])]
+def _pair_figures(sides: Sides, family: str, columns: list[Column]) -> pd.DataFrame:
+    """For each process pair, the median over its turns of "NAME level" (old) and "NAME ratio"."""
+    figures = []
+    for position, runs in enumerate(zip(sides.old.runs, sides.new.runs, strict=True)):
+        if not all(family in run.frames for run in runs):
+            continue
+        old, new = (load_turns(run, family) for run in runs)
+        if old.empty or new.empty:
+            continue
+        turns = old.merge(new, on=TURN_KEY, suffixes=(" old", " new"))
+        logs: dict[str, Floats] = {}
+        for column in (column for column in columns if f"{column.name} old" in turns):
+            before, after = (log_costs(turns, column, f"{column.name} {s}") for s in ("old", "new"))
+            logs |= {f"{column.name} level": before, f"{column.name} ratio": after - before}
+        by_pair = turns[ROW_KEY].assign(**logs).groupby(ROW_KEY, as_index=False, sort=False)
+        figures.append(by_pair.median().assign(run=position))
+    return pd.concat(figures) if figures else pd.DataFrame()

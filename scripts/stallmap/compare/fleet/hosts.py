@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,9 +13,9 @@ import pandas as pd
 from stallmap.compare.coverage import Standing, standings
 from stallmap.compare.exact import is_crowded, span_ends
 from stallmap.compare.results import grouped
-from stallmap.compare.samples import Floats, by_process, level
+from stallmap.compare.samples import Flags, Floats, by_process, level
 from stallmap.compare.sides import IDENTITY, Side
-from stallmap.compare.timings import Grid, log_costs, measured, set_aside
+from stallmap.compare.timings import Grid, log_costs, set_aside
 from stallmap.runs import Column, Manifest, find_runs, is_disturbed, load_run
 
 MOST_WORKERS = 8
@@ -99,35 +100,36 @@ def _share_names(host: Host) -> Host:
 def _load_host(path: Path) -> Host:
     run = load_run(path)
     side = Side([run])
-    readings = {}
-    for family in side.families:
-        rows = side.ok_rows(family)
-        for column in side.judged_columns(family).values():
-            key = family, replace(column, description="")
-            if column.kind == "timing":
-                readings[key] = _timing(rows, column, run.manifest.quick)
-            else:
-                readings[key] = _exact(rows, column)
+    readings = {
+        (family, replace(column, description="")): one
+        for family in side.families
+        for column, one in _read_family(side, family)
+    }
     found = {case: OK if one == OK else one for case, one in standings(side).items()}
     # The document's families are most of its size, and are not read again.
     document = {key: value for key, value in run.manifest.document.items() if key != "families"}
     return Host(path, replace(run.manifest, document=document), found, readings)
 
 
-def _exact(rows: pd.DataFrame, column: Column) -> Readings:
-    cases, ends = span_ends(rows, column)
-    crowded = set(rows["case"].to_numpy()[is_crowded(rows)])
-    return Readings(cases, np.vstack([ends, [case in crowded for case in cases]]))
+def _read_family(side: Side, family: str) -> Iterator[tuple[Column, Readings]]:
+    rows, columns = side.ok_rows(family), side.judged_columns(family).values()
+    cases = pd.Index(rows["case"].unique())
+    grid = Grid(rows, cases, 1, pd.Index(rows["process"].unique()))
+    disturbed = grid.fill(is_disturbed(rows).to_numpy()) == 1
+    crowded = (grid.fill(is_crowded(rows)) == 1).any((1, 2))
+    names = np.array(cases.tolist(), dtype=object)
+    for column in columns:
+        if column.kind == "timing":
+            values = _timing(grid.fill(log_costs(rows, column)), disturbed, side.quick)
+        else:
+            values = np.vstack([span_ends(rows, column)[1], crowded])
+        held = ~np.isnan(values[0])
+        yield column, Readings(names[held].tolist(), values[:, held])
 
 
-def _timing(rows: pd.DataFrame, column: Column, quick: bool) -> Readings:
-    disturbed = is_disturbed(rows)
-    rows = measured(rows[["case", "process", "run", column.name]], column)
-    grid = Grid(pd.Index(rows["case"].unique()), 1, pd.Index(rows["process"].unique()))
-    marks = grid.fill(rows, disturbed[rows.index].to_numpy()) == 1
-    values, kept = set_aside(grid.fill(rows, log_costs(rows, column)), marks)
+def _timing(costs: Floats, disturbed: Flags, quick: bool) -> Floats:
+    values, kept = set_aside(costs, disturbed)
     typical = level(values)
     variance = typical.variance * (np.nan if quick else 1)
     second_slowest = -np.sort(-by_process(values), 1)[:, :2][:, -1]
-    quantities = [typical.shift, variance, typical.freedom, second_slowest, kept]
-    return Readings(grid.cases.tolist(), np.array(quantities, dtype=float))
+    return np.array([typical.shift, variance, typical.freedom, second_slowest, kept], dtype=float)

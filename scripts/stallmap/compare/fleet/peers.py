@@ -5,7 +5,6 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 import numpy as np
-import pandas as pd
 
 from stallmap.compare.cases import family_of
 from stallmap.compare.chance import confirmed_rises, real_rises
@@ -80,11 +79,12 @@ def compare_peers(hosts: list[Host], rules: Rules) -> tuple[list[Standout], set[
 
 def _table(hosts: list[Host], key: Key) -> _Table:
     owned = {at: host.readings[key] for at, host in enumerate(hosts) if key in host.readings}
-    cases = pd.Index(sorted({case for one in owned.values() for case in one.cases}), dtype=object)
+    cases = sorted(set().union(*(one.cases for one in owned.values())))
+    rows = {case: row for row, case in enumerate(cases)}
     values = np.full((len(next(iter(owned.values())).values), len(cases), len(hosts)), np.nan)
     for at, one in owned.items():
-        values[:, cases.get_indexer(pd.Index(one.cases, dtype=object)), at] = one.values
-    return _Table(key, cases.tolist(), values)
+        values[:, [rows[case] for case in one.cases], at] = one.values
+    return _Table(key, cases, values)
 
 
 def _held(table: _Table) -> Flags:
