@@ -25,7 +25,7 @@ def test_trimming_agrees_with_scipy():
     old, new = np.random.default_rng(0).normal(size=(2, 50, 10))
     assert trimmed_mean(old, SLOWEST).shift == pytest.approx(np.sort(old)[:, 1:5].mean(1))
     estimate = trimmed_mean(new, BOTH_ENDS).minus(trimmed_mean(old, BOTH_ENDS))
-    expected = stats.ttest_ind(new, old, axis=1, equal_var=False, trim=0.1, alternative="greater")
+    expected = stats.ttest_ind(new, old, axis=1, equal_var=False, trim=0.25, alternative="greater")
     assert estimate.chance_of(estimate.shift) == pytest.approx(expected.pvalue, rel=1e-3)
 
 
@@ -38,6 +38,16 @@ def test_p_values_hold_beside_slowed_processes(paired, slowed_share):
     p_values = estimate.chance_of(estimate.shift)
     assert 0.01 < np.mean(p_values < 0.025) < 0.035
     assert np.mean(p_values < 0.0005) < 0.0015
+
+
+@pytest.mark.parametrize(("of_process", "widest_error"), [(0, 0.008), (0.05, 0.025)])
+def test_turns_shed_hiccups_but_never_pass_for_processes(of_process, widest_error):
+    chance, shape = np.random.default_rng(4), (10_000, 1, 10, 3)
+    hiccups = 0.4 * chance.choice([-1, 0, 1], shape, p=[0.1, 0.8, 0.1])
+    luck = chance.normal(0, of_process, shape[:3])
+    estimate = Samples(0 * luck, luck, True, chance.normal(0, 0.02, shape) + hiccups).estimate()
+    assert np.median(np.sqrt(estimate.variance)) < widest_error
+    assert 0.01 < np.mean(estimate.chance_of(estimate.shift) < 0.025) < 0.04
 
 
 def test_missing_processes_are_left_out():

@@ -43,8 +43,8 @@ def with_turns(*times):
     return family
 
 
-def test_a_pair_counts_as_its_median_turn_and_not_as_its_best_rows(compared):
-    old, new = [with_turns(1.0, 4.0, 8.0)], [with_turns(3.0, 4.0, 8.0)]
+def test_a_pair_is_judged_by_its_turns_and_not_by_its_best_rows(compared):
+    old, new = [with_turns(1.0, 4.0, 6.0, 8.0)], [with_turns(3.0, 4.0, 6.0, 8.0)]
     assert compared(old, new, paired=True).tally == {Outcome.UNCHANGED: 1}
     assert compared(old, new).tally == {Outcome.REGRESSION: 1}
 

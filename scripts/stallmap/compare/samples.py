@@ -3,6 +3,7 @@
 A value here is the logarithm of a cost, so a shift is a log ratio and positive means slower.
 """
 
+import math
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -15,9 +16,11 @@ Flags = NDArray[np.bool_]
 Rows = NDArray[np.intp]
 
 # The shares left out at the low end and the high. A busy host slows whole processes and speeds
-# few up, so a side's slower half goes. In a difference of two sides the noise has either sign.
+# few up, so a side's slower half goes. In a difference of two sides the noise has either sign,
+# and most turns agree closely while the rest are far off.
 SLOWEST = (0.1, 0.5)
-BOTH_ENDS = (0.1, 0.1)
+BOTH_ENDS = (0.25, 0.25)
+EXTREMES = (0.1, 0.1)
 # Timers tick, so ten equal values do not mean that there is no uncertainty.
 SMALLEST_ERROR = 0.001
 
@@ -71,21 +74,33 @@ def mean(values: Floats, axis: int) -> Floats:
 
 def trimmed_mean(values: Floats, shares: tuple[float, float]) -> Estimate:
     """Yuen's estimate over the last axis. Trimming leaves two values, where there are two."""
-    ordered = np.sort(values, -1)
-    count = np.isfinite(values).sum(-1, keepdims=True)
+    return trimmed_mean_of_turns(values[..., None], shares)
+
+
+def trimmed_mean_of_turns(values: Floats, shares: tuple[float, float]) -> Estimate:
+    """The same over the last two axes, processes and their turns.
+
+    Single turns are trimmed, since a hiccup spoils a turn and not its process. The variance comes
+    from each process's sum, so turns that share a process's luck are no independent evidence.
+    """
+    ordered = np.sort(values.reshape(*values.shape[:-2], math.prod(values.shape[-2:])), -1)
+    count = np.isfinite(ordered).sum(-1, keepdims=True)
     low, high = ((count * share + 1e-9).astype(int) for share in shares)
     high = np.clip(high, 0, np.maximum(count - 2, 0))
-    rank = np.arange(values.shape[-1])
+    rank = np.arange(ordered.shape[-1])
     centre = mean(np.where((rank >= low) & (rank < count - high), ordered, np.nan), -1)
     lowest, highest = (np.take_along_axis(ordered, at, -1) for at in (low, count - high - 1))
-    winsorized = np.clip(ordered, lowest, highest)
-    squares = np.nansum((winsorized - mean(winsorized, -1)[..., None]) ** 2, -1)
-    kept = np.where(count >= 2, count - low - high, np.nan)[..., 0]
-    return Estimate(centre, squares / (kept * (kept - 1)) + SMALLEST_ERROR**2, kept - 1)
+    middle = mean(np.clip(ordered, lowest, highest), -1)[..., None, None]
+    sums = np.nansum(np.clip(values, lowest[..., None], highest[..., None]) - middle, -1)
+    processes = np.isfinite(values).any(-1).sum(-1)
+    kept = np.where(processes >= 2, (count - low - high)[..., 0], np.nan)
+    witnesses = np.minimum(kept, processes)
+    variance = (sums**2).sum(-1) / kept**2 * witnesses / (witnesses - 1)
+    return Estimate(centre, variance + SMALLEST_ERROR**2, witnesses - 1)
 
 
 def by_process(side: Floats) -> Floats:
-    return side.reshape(len(side), side.shape[1] * side.shape[2])
+    return side.reshape(len(side), side.shape[1] * side.shape[2], *side.shape[3:])
 
 
 def level(side: Floats) -> Estimate:
@@ -97,25 +112,33 @@ def level(side: Floats) -> Estimate:
 class Samples:
     """Each side is timings x runs x processes, with NaN where a process gave nothing.
 
-    If they are paired, values in the same place were measured in turn.
+    If they are paired, values in the same place were measured in turn, and `turns` may add an
+    axis: how far each turn's log ratio lay from that of its process pair.
     """
 
     old: Floats
     new: Floats
     paired: bool
+    turns: Floats | None = None
 
     def __getitem__(self, rows: Rows | Flags) -> Self:
-        return replace(self, old=self.old[rows], new=self.new[rows])
+        turns = None if self.turns is None else self.turns[rows]
+        return replace(self, old=self.old[rows], new=self.new[rows], turns=turns)
 
     @classmethod
     def stacked(cls, parts: list[Self]) -> Self:
         old, new = [one.old for one in parts], [one.new for one in parts]
-        return cls(np.concatenate(old), np.concatenate(new), parts[0].paired)
+        given = [np.zeros((*one.old.shape, 1)) if one.turns is None else one.turns for one in parts]
+        most = max(one.shape[3] for one in given)
+        padding = ([(0, 0)] * 3 + [(0, most - one.shape[3])] for one in given)
+        turns = [np.pad(*one, constant_values=np.nan) for one in zip(given, padding, strict=True)]
+        return cls(np.concatenate(old), np.concatenate(new), parts[0].paired, np.concatenate(turns))
 
     def estimate(self) -> Estimate:
-        if self.paired:
-            return trimmed_mean(by_process(self.new - self.old), BOTH_ENDS)
-        return level(self.new).minus(level(self.old))
+        if not self.paired:
+            return level(self.new).minus(level(self.old))
+        ratios = (self.new - self.old)[..., None] + (0 if self.turns is None else self.turns)
+        return trimmed_mean_of_turns(by_process(ratios), BOTH_ENDS)
 
     def typical(self) -> Self:
         """One timing that stands for all: in each process, their median against their old level.
@@ -131,12 +154,13 @@ class Samples:
             np.where(keep, median(side, 0), np.nan)[None]
             for side, keep in zip((old, new), enough, strict=True)
         )
-        return replace(self, old=old, new=new)
+        return replace(self, old=old, new=new, turns=None)
 
     def new_run(self, run: int) -> Self:
         """With one run alone on the new side."""
         old = self.old[:, [run]] if self.paired else self.old
-        return replace(self, old=old, new=self.new[:, [run]])
+        turns = None if self.turns is None else self.turns[:, [run]]
+        return replace(self, old=old, new=self.new[:, [run]], turns=turns)
 
     def between_processes(self) -> Floats:
         """The deviation of a shift, had each side been one process; 0 if that is unknown.
@@ -144,7 +168,7 @@ class Samples:
         The slower half counts here: a timing with two modes can spend a whole run in either.
         """
         variance = sum(
-            trimmed_mean(side, BOTH_ENDS).variance * np.isfinite(side).sum(1)
+            trimmed_mean(side, EXTREMES).variance * np.isfinite(side).sum(1)
             for side in map(by_process, (self.old, self.new))
         )
         return np.asarray(np.nan_to_num(np.sqrt(variance)))

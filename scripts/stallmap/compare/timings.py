@@ -1,7 +1,7 @@
 """Every judged timing that both sides measured, as samples."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,7 +10,7 @@ import pandas as pd
 from stallmap.compare.cases import family_of
 from stallmap.compare.host import HostChange, host_change
 from stallmap.compare.results import grouped
-from stallmap.compare.samples import Flags, Floats, Rows, Samples
+from stallmap.compare.samples import Flags, Floats, Rows, Samples, median
 from stallmap.compare.sides import Sides
 from stallmap.runs import Column, is_disturbed, load_turns
 from stallmap.runs.turns import ROW_KEY, TURN_KEY
@@ -59,14 +59,18 @@ def log_costs(rows: pd.DataFrame, column: Column, name: str = "") -> Floats:
 
 
 class Grid:
-    """Lays the values of some rows out as cases x runs x processes."""
+    """Lays the values of some rows out as cases x runs x processes, and x any further columns."""
 
-    def __init__(self, rows: pd.DataFrame, cases: pd.Index, runs: int, processes: pd.Index) -> None:
-        self._shape = len(cases), runs, max(len(processes), 1)
+    def __init__(
+        self, rows: pd.DataFrame, cases: pd.Index, runs: int, processes: pd.Index, *further: str
+    ) -> None:
+        sizes = (rows[name].max() + 1 for name in further)
+        self._shape = len(cases), runs, max(len(processes), 1), *sizes
         at_case = cases.get_indexer(pd.Index(rows["case"]))
         at_process = processes.get_indexer(pd.Index(rows["process"]))
+        places = [at_case, rows["run"], at_process, *(rows[name] for name in further)]
         self._wanted = at_case >= 0
-        self._at = tuple(np.array([at_case, rows["run"], at_process], dtype=int)[:, self._wanted])
+        self._at = tuple(np.array(places, dtype=int)[:, self._wanted])
 
     def fill(self, values: Floats | Flags) -> Floats:
         grid = np.full(self._shape, np.nan)
@@ -81,33 +85,39 @@ def set_aside(values: Floats, disturbed: Flags) -> tuple[Floats, Flags]:
     return np.where(disturbed & ~kept[:, None, None], np.nan, values), kept
 
 
+@dataclass(frozen=True)
+class _Part:
+    """Some timings as they were read, before any disturbed row is set aside."""
+
+    cases: list[str]
+    columns: list[Column]
+    samples: Samples
+    old_marks: Flags
+    new_marks: Flags
+
+
 def collect_timings(sides: Sides, families: list[str]) -> Timings:
     sides = sides.for_timings()
-    both = (sides.old, sides.new)
-    frames = [frame for side in both for run in side.runs for frame in run.frames.values()]
+    runs = (*sides.old.runs, *sides.new.runs)
+    frames = [frame for run in runs for frame in run.frames.values()]
     processes = pd.Index(sorted({process for one in frames for process in one["process"].unique()}))
-    cases: list[str] = []
-    columns: list[Column] = []
-    # For each side, its values and its marks of disturbance.
-    parts = [[np.empty((2, 0, len(side.runs), max(len(processes), 1)))] for side in both]
-    for family in families:
-        for column, names, pair in _read_family(sides, family, processes):
-            shared = np.all([np.isfinite(side[0]).any((1, 2)) for side in pair], 0)
-            for part, side in zip(parts, pair, strict=True):
-                part.append(side[:, shared])
-            cases += list(names[shared])
-            columns += [column] * shared.sum()
-    (old, old_marks), (new, new_marks) = (np.concatenate(part, axis=1) for part in parts)
-    samples, disturbed = _undisturbed(Samples(old, new, sides.paired), old_marks, new_marks)
+    parts = [part for family in families for part in _read_family(sides, family, processes)]
+    if not parts:
+        nothing = np.empty((0, 1, 1))
+        parts = [_Part([], [], Samples(nothing, nothing, sides.paired), nothing > 0, nothing > 0)]
+    samples, disturbed = _undisturbed(
+        Samples.stacked([part.samples for part in parts]),
+        np.concatenate([part.old_marks for part in parts]),
+        np.concatenate([part.new_marks for part in parts]),
+    )
+    cases = [case for part in parts for case in part.cases]
+    columns = [column for part in parts for column in part.columns]
     quick = sides.old.quick or sides.new.quick
     host = HostChange() if quick or sides.paired else host_change(sides)
     return Timings(cases, columns, samples, disturbed, quick, sides.machines_differ, host)
 
 
-def _read_family(
-    sides: Sides, family: str, processes: pd.Index
-) -> Iterator[tuple[Column, pd.Index, list[Floats]]]:
-    """For each timing column: the cases, and each side's values and marks."""
+def _read_family(sides: Sides, family: str, processes: pd.Index) -> Iterator[_Part]:
     timed = [column for column in sides.shared_columns(family) if column.kind == "timing"]
     if not timed:
         return
@@ -116,47 +126,51 @@ def _read_family(
     runs = len(sides.old.runs), len(sides.new.runs)
     grids = [Grid(own, cases, count, processes) for own, count in zip(rows, runs, strict=True)]
     marks = [grid.fill(is_disturbed(own).to_numpy()) for grid, own in zip(grids, rows, strict=True)]
-    figures = _pair_figures(sides, family, timed) if sides.paired else pd.DataFrame()
-    by_pair = Grid(figures, cases, runs[0], processes) if len(figures) else None
+    turns = _shared_turns(sides, family) if sides.paired else pd.DataFrame()
+    by_turn = Grid(turns, cases, runs[0], processes, "turn") if len(turns) else None
     for column in timed:
         old, new = (
             grid.fill(log_costs(own, column)) for grid, own in zip(grids, rows, strict=True)
         )
-        if by_pair and f"{column.name} ratio" in figures:
-            level, ratio = (
-                by_pair.fill(figures[f"{column.name} {part}"].to_numpy())
-                for part in ("level", "ratio")
+        samples = Samples(old, new, sides.paired)
+        if by_turn and f"{column.name} old" in turns:
+            names = (f"{column.name} {side}" for side in ("old", "new"))
+            samples = _with_turns(
+                samples, *(by_turn.fill(log_costs(turns, column, n)) for n in names)
             )
-            taken = np.isfinite(ratio)  # A process pair without turns keeps its rows.
-            old, new = np.where(taken, level, old), np.where(taken, level + ratio, new)
-        yield column, cases, [np.array([old, marks[0]]), np.array([new, marks[1]])]
+        held = np.flatnonzero(np.isfinite(old).any((1, 2)) & np.isfinite(new).any((1, 2)))
+        old_marks, new_marks = (side[held] == 1 for side in marks)
+        yield _Part(list(cases[held]), [column] * len(held), samples[held], old_marks, new_marks)
 
 
-def _undisturbed(samples: Samples, old_marks: Floats, new_marks: Floats) -> tuple[Samples, Rows]:
-    marks = [old_marks == 1, new_marks == 1]
-    if not samples.paired:
-        old, old_kept = set_aside(samples.old, marks[0])
-        new, new_kept = set_aside(samples.new, marks[1])
-        return Samples(old, new, paired=False), old_kept.astype(np.intp) + new_kept
-    difference, kept = set_aside(samples.new - samples.old, marks[0] | marks[1])
-    old = np.where(np.isnan(difference), np.nan, samples.old)
-    return Samples(old, old + difference, paired=True), kept * np.any(marks, (2, 3)).sum(0)
-
-
-def _pair_figures(sides: Sides, family: str, columns: list[Column]) -> pd.DataFrame:
-    """For each process pair, the median over its turns of "NAME level" (old) and "NAME ratio"."""
-    figures = []
+def _shared_turns(sides: Sides, family: str) -> pd.DataFrame:
+    """The turns that both sides took, numbered afresh, with "NAME old" and "NAME new"."""
+    shared = []
     for position, runs in enumerate(zip(sides.old.runs, sides.new.runs, strict=True)):
-        if not all(family in run.frames for run in runs):
-            continue
-        old, new = (load_turns(run, family) for run in runs)
-        if old.empty or new.empty:
-            continue
-        turns = old.merge(new, on=TURN_KEY, suffixes=(" old", " new"))
-        logs: dict[str, Floats] = {}
-        for column in (column for column in columns if f"{column.name} old" in turns):
-            before, after = (log_costs(turns, column, f"{column.name} {s}") for s in ("old", "new"))
-            logs |= {f"{column.name} level": before, f"{column.name} ratio": after - before}
-        by_pair = turns[ROW_KEY].assign(**logs).groupby(ROW_KEY, as_index=False, sort=False)
-        figures.append(by_pair.median().assign(run=position))
-    return pd.concat(figures) if figures else pd.DataFrame()
+        turns = [load_turns(run, family) for run in runs if family in run.frames]
+        if sum(not one.empty for one in turns) == 2:
+            both = turns[0].merge(turns[1], on=TURN_KEY, suffixes=(" old", " new"))
+            shared.append(both.assign(run=position, turn=both.groupby(ROW_KEY).cumcount()))
+    return pd.concat(shared) if shared else pd.DataFrame()
+
+
+def _with_turns(rows: Samples, old: Floats, new: Floats) -> Samples:
+    """A process pair stands at its median turn. One without turns has its rows as the one turn."""
+    ratios = new - old
+    level, ratio = median(old, 3), median(ratios, 3)
+    taken = np.isfinite(ratio)
+    turns = ratios - ratio[..., None]
+    turns[~taken, 0] = 0
+    old, new = np.where(taken, level, rows.old), np.where(taken, level + ratio, rows.new)
+    return Samples(old, new, paired=True, turns=turns)
+
+
+def _undisturbed(samples: Samples, old_marks: Flags, new_marks: Flags) -> tuple[Samples, Rows]:
+    if not samples.paired:
+        old, old_kept = set_aside(samples.old, old_marks)
+        new, new_kept = set_aside(samples.new, new_marks)
+        return replace(samples, old=old, new=new), old_kept.astype(np.intp) + new_kept
+    ratios, kept = set_aside(samples.new - samples.old, old_marks | new_marks)
+    old = np.where(np.isnan(ratios), np.nan, samples.old)
+    marked_sides = np.any([old_marks, new_marks], (2, 3)).sum(0)
+    return replace(samples, old=old, new=old + ratios), kept * marked_sides
