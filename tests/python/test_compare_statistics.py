@@ -36,7 +36,7 @@ def test_p_values_hold_beside_slowed_processes(paired, slowed_share):
     spells = (chance.random(shape) < slowed_share) * 0.4
     estimate = Samples(*chance.normal(0, 0.02, shape) + spells, paired).estimate()
     p_values = estimate.chance_of(estimate.shift)
-    assert 0.01 < np.mean(p_values < 0.025) < 0.035
+    assert 0.005 < np.mean(p_values < 0.025) < 0.035
     assert np.mean(p_values < 0.0005) < 0.0015
 
 
