@@ -108,6 +108,15 @@ def level(side: Floats) -> Estimate:
     return trimmed_mean(by_process(side), SLOWEST)
 
 
+def process_spread(side: Floats) -> Floats:
+    """The deviation between a side's processes; 0 if that is unknown.
+
+    The slower half counts here: a timing with two modes can spend a whole run in either.
+    """
+    variance = trimmed_mean(by_process(side), EXTREMES).variance * np.isfinite(side).sum((1, 2))
+    return np.asarray(np.nan_to_num(np.sqrt(variance)))
+
+
 @dataclass(frozen=True)
 class Samples:
     """Each side is timings x runs x processes, with NaN where a process gave nothing.
@@ -163,15 +172,8 @@ class Samples:
         return replace(self, old=old, new=self.new[:, [run]], turns=turns)
 
     def between_processes(self) -> Floats:
-        """The deviation of a shift, had each side been one process; 0 if that is unknown.
-
-        The slower half counts here: a timing with two modes can spend a whole run in either.
-        """
-        variance = sum(
-            trimmed_mean(side, EXTREMES).variance * np.isfinite(side).sum(1)
-            for side in map(by_process, (self.old, self.new))
-        )
-        return np.asarray(np.nan_to_num(np.sqrt(variance)))
+        """The deviation of a shift, had each side been one process."""
+        return np.asarray(np.hypot(process_spread(self.old), process_spread(self.new)))
 
     def between_runs(self) -> Floats:
         """The deviation of a shift that the scatter of each side's runs implies; 0 for one each."""

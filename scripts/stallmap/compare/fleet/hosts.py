@@ -13,7 +13,7 @@ import pandas as pd
 from stallmap.compare.coverage import Standing, standings
 from stallmap.compare.exact import is_crowded, span_ends
 from stallmap.compare.results import grouped
-from stallmap.compare.samples import Flags, Floats, by_process, level
+from stallmap.compare.samples import Flags, Floats, by_process, level, process_spread
 from stallmap.compare.sides import IDENTITY, Side
 from stallmap.compare.timings import Grid, log_costs, set_aside
 from stallmap.runs import Column, Manifest, find_runs, is_disturbed, load_run
@@ -28,7 +28,7 @@ class Readings:
     """One column's numbers by case, a row for each quantity. The last is 1 if it was disturbed.
 
     A verdict or count has its lowest and highest value. A timing has its level, that level's
-    variance and degrees of freedom, and its second slowest process.
+    variance and degrees of freedom, the spread of its processes and the second slowest of them.
     """
 
     cases: list[str]
@@ -132,4 +132,5 @@ def _timing(costs: Floats, disturbed: Flags, quick: bool) -> Floats:
     typical = level(values)
     variance = typical.variance * (np.nan if quick else 1)
     second_slowest = -np.sort(-by_process(values), 1)[:, :2][:, -1]
-    return np.array([typical.shift, variance, typical.freedom, second_slowest, kept], dtype=float)
+    spread = process_spread(values)
+    return np.array([typical.shift, variance, typical.freedom, spread, second_slowest, kept])

@@ -150,17 +150,19 @@ def _compare_timings(tables: list[_Table], standouts: list[Standout], rules: Rul
     columns = [table.key[1] for table in tables for _ in table.cases]
     if not cases:
         return
-    levels, variance, freedom, slowest, disturbed = np.hstack([table.values for table in tables])
+    quantities = np.hstack([table.values for table in tables])
+    levels, variance, freedom, spread, slowest, disturbed = quantities
     usual = median(levels, 1)[:, None]
-    estimate = _against_peers(levels - usual, variance, freedom)
+    estimate, from_median = _against_peers(Estimate(levels - usual, variance, freedom))
     calm = (disturbed == 0).ravel()
-    margin = math.log1p(max(rules.tolerance, assumed_drift(rules, same_host=True)))
+    luck = np.hypot(spread, median(spread, 1)[:, None]).ravel()
+    margin = np.fmax(math.log1p(rules.tolerance), math.log1p(assumed_drift(rules, True)) + luck)
     slower, faster = (confirmed_rises(one, margin) & calm for one in (estimate, -estimate))
     suspect = real_rises(estimate, rules.large)
     # However noisy the timing, no host passes that is far beyond every other.
     suspect |= _beyond_the_rest(levels).ravel() >= rules.large + HALFWAY_TO_DOUBLE
     suspect |= _beyond_the_rest(slowest).ravel() >= rules.large + STRAGGLERS_TOTAL / 2
-    blind = ~(slower | (estimate.interval()[1] < rules.large)) & np.isfinite(estimate.shift)
+    blind = ~(slower | (from_median.interval()[1] < rules.large)) & np.isfinite(estimate.shift)
 
     for row, at in np.argwhere(blind.reshape(levels.shape)).tolist():
         standouts[at].blind.add(cases[row])
@@ -185,17 +187,19 @@ def _compare_timings(tables: list[_Table], standouts: list[Standout], rules: Rul
         )
 
 
-def _against_peers(shifts: Floats, variance: Floats, freedom: Floats) -> Estimate:
-    """A host's own uncertainty, and the scatter of healthy hosts around the median one."""
-    hosts = np.isfinite(shifts).sum(1, keepdims=True)
-    scatter = (DEVIATIONS_PER_MAD * median(np.abs(shifts), 1)[:, None]) ** 2
-    peers = Estimate(
-        np.zeros_like(scatter),
-        np.where(hosts >= FEWEST_HOSTS, np.fmax(scatter, median(variance, 1)[:, None]), np.nan),
-        np.fmax(MAD_EFFICIENCY * hosts, median(freedom, 1)[:, None]),
-    )
-    both = Estimate(shifts, variance, freedom).minus(peers)
-    return Estimate(both.shift.ravel(), both.variance.ravel(), both.freedom.ravel())
+def _against_peers(own: Estimate) -> tuple[Estimate, Estimate]:
+    """Each host's shift, flattened: against any one healthy peer, and against the median host."""
+    hosts = np.isfinite(own.shift).sum(1, keepdims=True)
+    scatter = (DEVIATIONS_PER_MAD * median(np.abs(own.shift), 1)[:, None]) ** 2
+    scatter = np.fmax(scatter, median(own.variance, 1)[:, None])
+    scatter[hosts < FEWEST_HOSTS] = np.nan
+    freedom = np.fmax(MAD_EFFICIENCY * hosts, median(own.freedom, 1)[:, None])
+
+    def beside(variance: Floats) -> Estimate:
+        both = own.minus(Estimate(np.zeros_like(variance), variance, freedom))
+        return Estimate(both.shift.ravel(), both.variance.ravel(), both.freedom.ravel())
+
+    return beside(scatter), beside(scatter / np.maximum(hosts, 1))
 
 
 def _beyond_the_rest(values: Floats) -> Floats:
