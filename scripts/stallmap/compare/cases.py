@@ -68,7 +68,8 @@ def series_by_length(cases: tuple[str, ...]) -> list[NDArray[np.intp]]:
 
 def related_groups(cases: Sequence[str]) -> list[list[int]]:
     """Positions of the cases, in groups joined by steps that change one axis at a time."""
-    links = np.array([(series[0], other) for series in series_of(cases) for other in series])
+    steps = [(series[0], other) for series in series_of(cases) for other in series]
+    links = np.array(steps, dtype=np.int32)  # With wider indices, scipy 1.11 finds no group.
     graph = coo_array((np.ones(len(links)), tuple(links.T)), shape=(len(cases), len(cases)))
     count, labels = connected_components(graph, directed=False)
     return [np.flatnonzero(labels == label).tolist() for label in range(count)]
