@@ -5,6 +5,7 @@ import argparse
 import sys
 from pathlib import Path
 
+from check_requirements import use_suitable_python
 from stallmap.compare.options import add_rule_options, rules_from
 from stallmap.output.command import run_command
 
@@ -34,4 +35,5 @@ def main() -> int:
 
 
 if __name__ == "__main__":
+    use_suitable_python()
     sys.exit(run_command(main))

@@ -3,8 +3,17 @@
 
 import sys
 
-from peer_comparison.command import main
+from check_requirements import use_suitable_python
 from stallmap.output.command import run_command
 
+
+def main() -> int:
+    # Imported late, so that a missing package is an ordinary failure.
+    from peer_comparison import command
+
+    return command.main()
+
+
 if __name__ == "__main__":
+    use_suitable_python()
     sys.exit(run_command(main))

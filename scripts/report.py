@@ -3,7 +3,9 @@
 
 import sys
 
+from check_requirements import use_suitable_python
 from stallmap.commands.report import main
 
 if __name__ == "__main__":
+    use_suitable_python()
     sys.exit(main())

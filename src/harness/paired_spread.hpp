@@ -11,8 +11,8 @@ namespace stallmap {
 /// looks at their spread alone, so choosing by it favours no outcome.
 class PairedSpread {
  public:
-  /// Small enough for a slowdown of 10% to stand clear of a tolerance of 5%.
-  static constexpr double kWantedError = 0.015;
+  /// Small enough for a slowdown to stand clear of a tolerance that is 3 to 5 points below it.
+  static constexpr double kWantedError = 0.01;
 
   /// The turns behind one row of a variant.
   void add(std::size_t variant, const Row& row, const TurnValues& turns);

@@ -221,11 +221,7 @@ def _write_family(folder, family):
             hidden = () if row["status"] == "ok" else results
             writer.writerow("" if name in hidden else _spell(row.get(name)) for name in header)
     if family.turns:
-        (folder / "turns").mkdir(exist_ok=True)
-        with open(folder / "turns" / f"{family.name}.csv", "w", newline="") as file:
-            writer = csv.writer(file, lineterminator="\n")
-            writer.writerow(family.turns[0])
-            writer.writerows(map(_spell, turn.values()) for turn in family.turns)
+        _write_turns(folder / "turns" / f"{family.name}.csv", family.turns)
     return {
         "question": f"What about {family.name}?",
         "planned_rows": len(family.rows),
@@ -237,6 +233,21 @@ def _write_family(folder, family):
         "columns": family.columns,
         "plots": family.plots,
     }
+
+
+def _write_turns(path, turns):
+    """Each cell starts with the row's figure as it was measured: here, the best turn."""
+    names = list(turns[0])[3:]
+    by_row = {}
+    for turn in turns:
+        by_row.setdefault((turn["case"], turn["process"]), []).append(turn)
+    path.parent.mkdir(exist_ok=True)
+    with open(path, "w", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(["case", "process", *names])
+        for key, own in by_row.items():
+            lists = ([turn[name] for turn in own] for name in names)
+            writer.writerow([*key, *(" ".join(map(_spell, [min(one), *one])) for one in lists)])
 
 
 def _spell(value):

@@ -2,6 +2,7 @@
 
 import csv
 import os
+import shutil
 import subprocess
 import sys
 from xml.etree import ElementTree
@@ -146,11 +147,22 @@ def script(name, *arguments, options=(), **streams):
 @pytest.mark.parametrize("name", ["compare.py", "report.py", "calibrate.py"])
 def test_without_its_packages_a_script_gives_help_and_otherwise_status_2(name, runs, tmp_path):
     without_packages = ["-S", "-E"]
+    # A copy, because the checkout's own would turn to build/venv.
+    name = shutil.copytree(SCRIPTS, tmp_path / "scripts") / name
     assert "usage:" in script(name, "--help", options=without_packages).stdout
-    out = ["--out", tmp_path / "out"] if name == "report.py" else []
+    out = ["--out", tmp_path / "out"] if name.name == "report.py" else []
     ended = script(name, *runs, *out, options=without_packages)
-    assert (ended.returncode, "install the packages" in ended.stderr) == (2, True)
+    assert (ended.returncode, "pip install -r" in ended.stderr) == (2, True)
     assert "Traceback" not in ended.stderr
+
+
+def test_without_its_packages_a_script_turns_to_the_builds_environment(tmp_path):
+    python = tmp_path / "build/venv/bin/python"
+    python.parent.mkdir(parents=True)
+    python.write_text('#!/bin/sh\necho "$@"')
+    python.chmod(0o755)
+    copy = shutil.copytree(SCRIPTS, tmp_path / "scripts") / "compare.py"
+    assert script(copy, "a", "b", options=["-S", "-E"]).stdout == f"{copy} a b\n"
 
 
 def test_a_reader_that_has_gone_gives_status_2(write_sides):

@@ -82,7 +82,7 @@ def turns_after(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "change", [str, lambda text: text + "f,9,2,10", lambda text: text + "f,9,1,1.000000\n"]
+    "change", [str, lambda text: text + "f,9,1 5", lambda text: text + "f,9,1 2 1\n"]
 )
 def test_half_a_line_and_a_repeated_turn_do_no_harm(turns_after, change):
     assert list(turns_after(change)["us_p50"]) == [2, 1] * 10
@@ -93,7 +93,9 @@ def test_turns_of_a_row_that_is_not_ok_are_left_out(turns_after):
     assert set(turns_after(str, failed)["process"]) == set(range(9))
 
 
-@pytest.mark.parametrize("line", ["f,x,0,1\n", "f,0,0,fast\n", "f,0,0,1,2,3\n", "f,,0,1\n"])
+@pytest.mark.parametrize(
+    "line", ["f,x,1 1\n", "f,0,1 fast\n", "f,0,1,2,3\n", "f,,1 1\n", f"f,0,{'1 ' * 200}\n"]
+)
 def test_a_broken_file_is_named(turns_after, line):
     with pytest.raises(InputError, match=r"turns/f\.csv: not a table of turns"):
         turns_after(lambda text: text + line)

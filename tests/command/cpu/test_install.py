@@ -16,6 +16,7 @@ def test_an_installed_copy_works_after_a_move(build, stallmap, tmp_path):
     stallmap.program = sys.executable
     for script in ("stallmap-report", "stallmap-compare"):
         assert f"usage: {script}" in stallmap(commands / script, "--help")
+    assert list(commands.parent.glob("**/peer*")) == []
 
 
 def test_the_wheel_and_the_build_ask_for_the_same_packages():
