@@ -85,7 +85,7 @@ int dispatch(int argc, char** argv, const Families& families, const Platform& pl
   TraceOptions trace_options;
   auto* trace = add_trace_command(app, trace_options);
   try {
-    app.parse(take_traced_program(argc, argv, trace_options), argv);
+    app.parse(take_traced_program(*trace, argc, argv, trace_options), argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kCannotDoJob;
   }

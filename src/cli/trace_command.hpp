@@ -1,9 +1,6 @@
 #pragma once
 
-#include <optional>
-#include <string>
-
-#include "support/text.hpp"
+#include "trace/launch/options.hpp"
 
 namespace CLI {
 class App;
@@ -11,21 +8,13 @@ class App;
 
 namespace stallmap {
 
-struct TraceOptions {
-  Strings command;
-  Strings after_dashes;
-  std::optional<std::string> out;
-  std::optional<std::string> replay;
-  std::string callers;
-  bool light = false;
-  std::size_t top = 10;
-};
+using trace::TraceOptions;
 
 CLI::App* add_trace_command(CLI::App& app, TraceOptions& options);
 
-/// Takes what follows `trace ... --` untouched, since a parser would rewrite some arguments.
-/// Returns how many arguments are left to parse.
-int take_traced_program(int argc, char** argv, TraceOptions& options);
+/// Takes the program's name and all that follows it untouched, since none of it is stallmap's.
+/// Returns how many arguments are left for `command`, the trace command, to parse.
+int take_traced_program(const CLI::App& command, int argc, char** argv, TraceOptions& options);
 
 /// `stallmap trace`. Returns the program's exit status, or ends by the signal that ended it.
 int trace_command(const TraceOptions& options);

@@ -1,4 +1,4 @@
-# The binary finds the recorder here, relative to its own folder, built or installed.
+# The binary finds the recorder and the signal witness here, relative to its own folder, built or installed.
 set(recorder_folder lib/stallmap)
 
 add_library(stallmap_trace_format STATIC format/names.cpp)
@@ -6,21 +6,29 @@ target_include_directories(stallmap_trace_format PUBLIC ${PROJECT_SOURCE_DIR}/sr
 
 # Knows nothing of CUDA or CUPTI.
 add_library(stallmap_trace STATIC
-  analysis/analysis.cpp analysis/copies.cpp
-  analysis/diagnosis.cpp analysis/findings.cpp analysis/name_cache.cpp
-  analysis/inventory.cpp analysis/notes.cpp analysis/place.cpp analysis/waits.cpp
-  analysis/work_index.cpp launch/injection.cpp launch/program.cpp launch/self_trace.cpp
-  output/advice.cpp
-  output/summary.cpp output/tables.cpp output/timeline.cpp output/trace_folder.cpp
-  output/wording.cpp saved/elf_file.cpp saved/manifest.cpp saved/printable.cpp
-  saved/process.cpp saved/read_process.cpp saved/symbols.cpp)
+  analysis/analysis.cpp analysis/clocks.cpp analysis/copies.cpp analysis/diagnosis.cpp
+  analysis/findings.cpp analysis/inventory.cpp analysis/name_cache.cpp analysis/notes.cpp
+  analysis/place.cpp analysis/waits.cpp analysis/work_index.cpp
+  launch/budget.cpp launch/commands.cpp launch/injection.cpp launch/program.cpp
+  launch/self_trace.cpp launch/shared_folder.cpp launch/signal_relay.cpp
+  output/advice.cpp output/output_folder.cpp output/summary.cpp output/tables.cpp
+  output/timeline.cpp output/trace_folder.cpp output/wording.cpp
+  saved/command_name.cpp saved/demangle.cpp saved/elf_file.cpp saved/files.cpp
+  saved/format1_checks.cpp saved/manifest.cpp saved/printable.cpp saved/process.cpp
+  saved/read_process.cpp saved/saved_trace.cpp saved/symbols.cpp)
 target_compile_definitions(stallmap_trace PRIVATE
-  STALLMAP_RECORDER="../${recorder_folder}/libstallmap_recorder.so")
+  STALLMAP_PRIVATE_FOLDER="../${recorder_folder}" STALLMAP_WITNESS="signal-witness")
 target_link_libraries(stallmap_trace PUBLIC stallmap_support stallmap_trace_format ${CMAKE_DL_LIBS})
 
+add_executable(signal-witness launch/signal_witness.cpp)
+set_target_properties(signal-witness PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${recorder_folder})
+add_dependencies(stallmap_trace signal-witness)
+install(TARGETS signal-witness RUNTIME DESTINATION ${STALLMAP_INSTALL_ROOT}/${recorder_folder})
+
 # The part of the recorder that needs no CUPTI, and so is tested without a GPU.
-add_library(stallmap_record_writer OBJECT recorder/nvtx_ranges.cpp recorder/origin.cpp
-  recorder/python_frames.cpp recorder/record_file.cpp)
+add_library(stallmap_record_writer OBJECT recorder/loaded_binaries.cpp recorder/nvtx_ranges.cpp
+  recorder/origin.cpp recorder/python_frames.cpp recorder/record_file.cpp recorder/sudden_exit.cpp)
 target_include_directories(stallmap_record_writer SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
 target_link_libraries(stallmap_record_writer PUBLIC
   stallmap_trace_format Threads::Threads ${CMAKE_DL_LIBS})
@@ -31,8 +39,14 @@ if(NOT TARGET CUDA::cupti)
 endif()
 
 add_library(stallmap_recorder MODULE
-  recorder/activities.cpp recorder/call_recorder.cpp recorder/injection.cpp)
-target_link_libraries(stallmap_recorder PRIVATE stallmap_record_writer CUDA::cupti)
+  recorder/activities.cpp recorder/call_recorder.cpp recorder/cupti_api.cpp
+  recorder/cupti_library.cpp recorder/injection.cpp)
+# It takes only CUPTI's headers, and chooses the library at run time.
+target_include_directories(stallmap_recorder SYSTEM PRIVATE
+  $<TARGET_PROPERTY:CUDA::cupti,INTERFACE_INCLUDE_DIRECTORIES>)
+target_compile_definitions(stallmap_recorder PRIVATE
+  STALLMAP_CUPTI_FOLDER="$<TARGET_FILE_DIR:CUDA::cupti>")
+target_link_libraries(stallmap_recorder PRIVATE stallmap_record_writer)
 # It lives inside other people's programs, so it brings its own C++ library, exports only its
 # entry points, and is never unloaded.
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/recorder/exports.map)
@@ -40,9 +54,6 @@ target_link_options(stallmap_recorder PRIVATE
   -static-libstdc++ LINKER:--version-script=${exports} LINKER:-z,nodelete)
 set_target_properties(stallmap_recorder PROPERTIES
   LINK_DEPENDS ${exports}
-  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${recorder_folder}
-  INSTALL_RPATH "/usr/local/cuda/lib64;/usr/local/cuda/extras/CUPTI/lib64"
-  INSTALL_RPATH_USE_LINK_PATH ON
-  BUILD_WITH_INSTALL_RPATH ON)
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${recorder_folder})
 add_dependencies(stallmap_trace stallmap_recorder)
 install(TARGETS stallmap_recorder LIBRARY DESTINATION ${STALLMAP_INSTALL_ROOT}/${recorder_folder})

@@ -12,7 +12,7 @@ void stallmap::fuzz(std::string_view input) {
   save(file, input);
   if (!replay.run()) return;
   const auto rewritten = [&] {
-    write_manifest(replay.folder(), read_manifest(replay.folder()));
+    write_manifest(file, read_manifest(file));
     return read_text(file);
   };
   const std::string first = rewritten();

@@ -10,8 +10,8 @@ void stallmap::fuzz(std::string_view input) {
   const CallKind kind = call_kind(symbol);
   require(kind == CallKind::kOther || symbol.starts_with("cu"), "only CUDA's calls have a kind");
 
-  const std::string name = demangle(symbol);
-  require(kernel_matches(symbol, symbol) && kernel_matches(symbol, name),
+  const std::string name = demangle_trusted(symbol);
+  require(kernel_matches(symbol, name, symbol) && kernel_matches(symbol, name, name),
           "a kernel is found by either spelling");
   require(short_name(name).size() <= name.size(), "a short name is no longer");
   require(kernel_label(name).starts_with(short_name(name)), "a label starts with the short name");

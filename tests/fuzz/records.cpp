@@ -1,6 +1,7 @@
 // The input is one process's record file in a saved trace.
 #include "fuzz.hpp"
 #include "replay.hpp"
+#include "support/errors.hpp"
 #include "trace/saved/symbols.hpp"
 
 namespace stallmap {
@@ -23,6 +24,11 @@ void fuzz(std::string_view input) {
   // Writing the timeline costs several times as much as the analysis.
   const bool thorough = std::hash<std::string_view>{}(input) % 8 == 0;
   if (!replay.run(thorough) || !thorough) return;
+  try {
+    read_process(file, Reading::kHeaderOnly);
+  } catch (const UsageError&) {
+    return;  // the replay went on without it
+  }
   require(addresses_in(file, Reading::kDefinitionsOnly) == addresses_in(file, Reading::kEverything),
           "the quick reading finds every address");
 }

@@ -55,12 +55,13 @@ Replay::Replay() { std::filesystem::copy(SAVED_TRACE, folder()); }
 bool Replay::run(bool with_out) const {
   Outcome outcome;
   try {
-    const Manifest manifest = read_manifest(folder());
-    const std::string callers = manifest.callers.empty() ? "busy" : manifest.callers;
-    outcome = analyse_folder(folder(), manifest, callers,
-                             with_out ? std::optional(folder()) : std::nullopt);
+    const SavedTrace trace = open_trace(folder());
+    const bool has_callers = !trace.invocations.front().manifest.callers.empty();
+    outcome = analyse_trace(trace, has_callers ? "" : "busy",
+                            with_out ? std::optional(folder()) : std::nullopt);
   } catch (const UsageError& refusal) {
-    require(contains_any(refusal.what(), {folder().native()}), "a refusal names the file");
+    require(contains_any(refusal.what(), {folder().native(), "symbols"}),
+            "a refusal names the cause");
     check_text(refusal.what());
     return false;
   }

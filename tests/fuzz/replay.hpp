@@ -13,8 +13,8 @@ class Replay {
 
   [[nodiscard]] const std::filesystem::path& folder() const { return folder_.path(); }
 
-  /// Does what `stallmap trace --replay` does, short of opening the binaries that the trace
-  /// names, and checks all that it prints and writes. False if the trace is refused.
+  /// Does what `stallmap trace --replay` does, and checks all that it prints and writes. False if
+  /// the trace is refused.
   [[nodiscard]] bool run(bool with_out = true) const;
 
  private:

@@ -1,18 +1,19 @@
+import html
 import json
 import tarfile
 from pathlib import Path
 
 import pytest
 
-RECORDINGS = Path(__file__).parents[1] / "trace" / "recordings.tar.xz"
+RELEASED = Path(__file__).parents[1] / "released" / "0.1-traces.tar.xz"
 
 
 @pytest.fixture
 def saved(tmp_path):
-    """Copies a recorded trace's findings, after an optional edit."""
+    """Copies findings that version 0.1 wrote, after an optional edit."""
 
     def save(name, edit=lambda findings: None):
-        with tarfile.open(RECORDINGS) as archive:
+        with tarfile.open(RELEASED) as archive:
             findings = json.load(archive.extractfile(f"{name}/findings.json"))
         edit(findings)
         folder = tmp_path / name
@@ -41,13 +42,20 @@ def test_the_page_gives_cause_line_and_cure_with_names_as_text(saved, run_report
     assert "cudaMemcpyAsync" in (tmp_path / "out/tables/copies.md").read_text()
 
 
-def test_a_partial_trace_with_no_stalls_says_both(saved, run_report, tmp_path):
-    run_report(
-        saved("killed", lambda findings: findings["stalls"].clear()), "--out", tmp_path / "o"
-    )
-    page = (tmp_path / "o/index.html").read_text()
+def test_released_findings_render_whole_but_for_the_arguments(saved, run_report, tmp_path):
+    command = ["/opt/bin/python3", "jobs/train.py", "--token", "hunter2"]
+    folder = saved("killed", lambda findings: findings.update(command=command))
+    run_report(folder, "--out", tmp_path / "o")
+    page = html.unescape((tmp_path / "o/index.html").read_text())
+    findings = json.loads((folder / "findings.json").read_text())
+    cells = [cell for row in findings["stalls"] for cell in row.values() if isinstance(cell, str)]
+    assert len(cells) > 20
+    for text in (*cells, *findings["notes"], *findings["set_up_us"]):
+        assert text in page
     assert "This trace is partial" in page
-    assert "No stalls" in page
+    assert "never returned" in page
+    assert "<code>python3 train.py</code>" in page
+    assert not any(b"hunter2" in path.read_bytes() for path in (tmp_path / "o").rglob("*.*"))
 
 
 @pytest.mark.parametrize(

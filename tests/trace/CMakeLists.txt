@@ -1,5 +1,9 @@
 stallmap_example(empty_launches programs/empty_launches.cu)
 stallmap_example(mishaps programs/mishaps.cu)
+stallmap_example(workloads programs/workloads.cu)
+if(TARGET CUDA::cupti)
+  set_property(TARGET example_mishaps APPEND PROPERTY BUILD_RPATH $<TARGET_FILE_DIR:CUDA::cupti>)
+endif()
 
 add_library(origin_probe MODULE programs/origin_probe.cpp)
 target_link_libraries(origin_probe PRIVATE stallmap_record_writer)
@@ -16,14 +20,14 @@ file(REMOVE_RECURSE ${recordings})
 file(ARCHIVE_EXTRACT INPUT ${CMAKE_CURRENT_SOURCE_DIR}/recordings.tar.xz DESTINATION ${recordings})
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS recordings.tar.xz)
 
-add_executable(trace_tests command_test.cpp diagnosis_test.cpp elf_test.cpp examples_test.cpp
-  output_test.cpp place_test.cpp recorder_test.cpp)
+add_executable(trace_tests clocks_test.cpp command_test.cpp diagnosis_test.cpp elf_test.cpp
+  examples_test.cpp integrity_test.cpp output_test.cpp place_test.cpp recorder_test.cpp)
 set_source_files_properties(recorder_test.cpp PROPERTIES COMPILE_OPTIONS -g)
 set_target_properties(trace_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(trace_tests PRIVATE stallmap_trace stallmap_record_writer GTest::gtest_main)
 target_compile_definitions(trace_tests PRIVATE
   SOURCE_FOLDER="${PROJECT_SOURCE_DIR}" BUILD_FOLDER="${PROJECT_BINARY_DIR}"
-  RECORDINGS_FOLDER="${recordings}" ORIGIN_PROBE="$<TARGET_FILE:origin_probe>"
+  RECORDINGS_FOLDER="${recordings}"
   SANITIZER_RUNTIME="${STALLMAP_SANITIZER_RUNTIME}")
 gtest_discover_tests(trace_tests DISCOVERY_MODE PRE_TEST TEST_FILTER -Gpu/* PROPERTIES LABELS cpu)
 gtest_discover_tests(trace_tests DISCOVERY_MODE PRE_TEST TEST_FILTER Gpu/*

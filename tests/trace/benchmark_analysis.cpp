@@ -61,8 +61,8 @@ int main() {
   write_trace(folder.path());
   const Nanoseconds start = now();
   Manifest manifest{.ending = Ending{}};
-  add_symbols(folder.path(), manifest);
-  const Outcome outcome = analyse_folder(folder.path(), manifest, "", folder.path());
+  seal(folder.path(), manifest);
+  const Outcome outcome = analyse_trace(open_trace(folder.path(), &manifest), "", folder.path());
   const double seconds = static_cast<double>(now() - start) / 1e9;
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);

@@ -145,6 +145,19 @@ TEST_F(Diagnose, InfersAFullQueueFromItsBacklog) {
   EXPECT_EQ(awaited(site), "long");
 }
 
+TEST(DiagnoseSmallQueues, AQueueOfAnyCapacityCanBeFull) {
+  for (const Nanoseconds capacity : {2, 30, 63}) {
+    MadeUp made_up;
+    made_up.kernel("long", kFirst, 0, 50'000);
+    for (Nanoseconds launch = 1; launch <= capacity; ++launch) {
+      made_up.kernel("short", kFirst, 5 * launch, 50'020 + 2 * launch, 50'019 + 2 * launch);
+    }
+    made_up.call("cudaLaunchKernel", 1'000, 50'010);
+    made_up.runs("short", kFirst, 52'002, 52'003);
+    EXPECT_EQ(made_up.findings().stalls.at(0).cause, Cause::kFullQueue) << capacity;
+  }
+}
+
 TEST_F(Diagnose, NestedLoadingRecordsCountOnce) {
   call("cudaLaunchKernel", 0, 10'000);
   overhead(OverheadKind::kLazyLoading, 0, 3'000);

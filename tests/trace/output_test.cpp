@@ -67,7 +67,8 @@ TEST_F(Output, NamesStayTextInATerminalAndASpreadsheet) {
   EXPECT_EQ(summarize(found, 10).find_first_of("\x1b\x9b\xff"), std::string::npos);
 
   const TemporaryFolder folder;
-  write_tables(folder.path(), found);
+  OutputFolder out(folder.path());
+  write_tables(out, found);
   std::ifstream csv(folder.path() / "stalls.csv");
   std::string header;
   std::string row;
@@ -77,6 +78,28 @@ TEST_F(Output, NamesStayTextInATerminalAndASpreadsheet) {
   ASSERT_EQ(cells.size(), columns.size());
   EXPECT_EQ(cells.at(std::ranges::find(columns, "waited_for") - columns.begin()),
             "'=1+1,\"   \uFFFD");
+}
+
+TEST_F(Output, KernelsWithoutTimesAreLostEvenWhereGraphsAreCaptured) {
+  call("cudaStreamBeginCapture", 0, 5);
+  kernel("timed", kFirst, 10, 20);
+  kernel("untimed", kFirst, 30, 40);
+  process.work.back().start = process.work.back().end = 0;
+  const Findings found = findings();
+  EXPECT_TRUE(found.partial);
+  EXPECT_EQ(found.dropped, 1U);
+  process.records = 5;
+  EXPECT_EQ(summarize(findings(), 10).find("No stalls"), std::string::npos);
+}
+
+TEST_F(Output, ABatchCountsEachOfItsCopies) {
+  const std::uint32_t batch = call("cudaMemcpyBatchAsync", 0, 5).correlation;
+  copies(Memory::kPinned, Memory::kDevice, 7000, kFirst, 10, 20);
+  copies(Memory::kPinned, Memory::kDevice, 1000, kFirst, 20, 30);
+  process.batches.push_back({{}, batch, 7, Memory::kPinned, Memory::kDevice});
+  const TransferSite site = findings().transfers.at(0);
+  EXPECT_EQ(site.count, 8U);
+  EXPECT_EQ(site.bytes, 8000U);
 }
 
 TEST_F(Output, SaysWhenRecordsWentMissing) {

@@ -9,8 +9,9 @@ from stallmap.output.folder import output_folder
 from stallmap.output.page import save_page
 from stallmap.output.tables import save_table
 from stallmap.runs import InputError
-from stallmap.trace.findings import Row, load_findings
-from stallmap.trace.tables import PARTS, format_time, stall_details, trace_tables
+from stallmap.trace.findings import Row, findings_path, load_findings
+from stallmap.trace.migration import migrate
+from stallmap.trace.tables import trace_tables
 
 _MOST_BARS = 12
 
@@ -22,9 +23,9 @@ def build_trace_report(traces: list[Path], out: Path) -> Path:
     findings = load_findings(traces[0])
     with output_folder(out, "report") as folder:
         try:
-            _write(findings, folder)
+            _write(migrate(findings), folder)
         except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
-            raise InputError(f"{traces[0] / 'findings.json'}: is damaged: {error!r}") from error
+            raise InputError(f"{findings_path(traces[0])}: is damaged: {error!r}") from error
     return out / "index.html"
 
 
@@ -33,31 +34,21 @@ def _write(findings: Row, folder: Path) -> None:
     for table in tables.values():
         save_table(table, folder)
     stalls = findings["stalls"]
+    text = findings["text"]
     save_page(
         Path(__file__).parent / "page.html",
         folder,
         command=shlex.join(findings["command"]),
-        totals=_totals(findings),
+        coverage=text["coverage"],
+        verdict=text["verdict"],
         partial=findings["partial"],
         light=findings["light"],
         notes=list(findings["notes"]),
-        figure=_draw(stalls[:_MOST_BARS], folder) if stalls else None,
+        figure=_draw(stalls[:_MOST_BARS], text["parts"], folder) if stalls else None,
         ranking=tables.pop("stalls", None),
-        sites=[
-            (f"{format_time(row['total_us'])} in {row['call']}", stall_details(row))
-            for row in stalls
-        ],
-        set_up=[f"{call} {format_time(time)}" for call, time in findings["set_up_us"].items()],
+        sites=[(site["headline"], site["details"]) for site in text["stalls"]],
+        set_up=text["set_up"],
         inventory=list(tables.values()),
-    )
-
-
-def _totals(findings: Row) -> str:
-    lost = sum(row["total_us"] for row in findings["stalls"])
-    return (
-        f"Host time lost: {format_time(lost)} of {format_time(findings['recorded_us'])} recorded. "
-        f"CUDA calls: {findings['calls']:,}. Processes: {findings['processes']:,}. "
-        f"Dropped records: {findings['dropped']:,}."
     )
 
 
@@ -66,11 +57,11 @@ def _label(rank: int, row: Row) -> str:
     return f"{rank}. {row['call']}: {row['cause']}\n{textwrap.shorten(where, 60)}"
 
 
-def _draw(stalls: list[Row], folder: Path) -> SavedFigure:
+def _draw(stalls: list[Row], parts: dict[str, str], folder: Path) -> SavedFigure:
     figure = new_figure(8, 1.2 + 0.45 * len(stalls))
     axes = figure.subplots()
     left = [0.0] * len(stalls)
-    for series, (key, part) in enumerate(PARTS.items()):
+    for series, (key, part) in enumerate(parts.items()):
         widths = [row[key] / 1e3 for row in stalls]
         axes.barh(range(len(stalls)), widths, 0.6, left=left, label=part, **bar_style(series))
         left = [start + width for start, width in zip(left, widths, strict=True)]
@@ -79,6 +70,6 @@ def _draw(stalls: list[Row], folder: Path) -> SavedFigure:
     axes.grid(visible=False, axis="y")
     axes.set_xlim(0, 1.03 * max(left))
     axes.set_xlabel("Host time lost (ms)")
-    figure.legend(loc="outside lower center", ncols=len(PARTS))
+    figure.legend(loc="outside lower center", ncols=len(parts))
     caption = "Each bar sums every stalled call at one site."
     return save_figure(figure, folder, "stalls", "Where the host's time went", caption)

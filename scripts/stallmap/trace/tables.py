@@ -8,14 +8,6 @@ from stallmap.trace.findings import Row
 
 Columns = dict[str, Callable[[Row], str]]
 
-PARTS = {
-    "waiting_us": "waiting for earlier GPU work",
-    "staging_us": "staging",
-    "transfer_us": "transfer",
-    "rest_us": "other",
-}
-_EVIDENCE = {"recorded": " (recorded by CUPTI)", "inferred": " (inferred from intervals)"}
-
 
 def format_time(microseconds: float) -> str:
     return format_value(microseconds, "us")
@@ -23,43 +15,6 @@ def format_time(microseconds: float) -> str:
 
 def _size(row: Row) -> str:
     return "" if row["bytes"] is None else format_bytes(row["bytes"])
-
-
-def _direction(row: Row) -> str:
-    return " → ".join(filter(None, (row["src"], row["dst"])))
-
-
-def _cause(row: Row) -> str:
-    return f"{row['cause']}{_EVIDENCE.get(row['evidence'], '')}"
-
-
-def _split(row: Row) -> str:
-    return ", ".join(f"{format_time(row[key])} {part}" for key, part in PARTS.items() if row[key])
-
-
-def _calls(row: Row) -> str:
-    text = f"{row['count']:,}, median {format_time(row['median_us'])}"
-    text += f", max {format_time(row['max_us'])}"
-    return text + (", and the last never returned" if row["never_returned"] else "")
-
-
-def stall_details(row: Row) -> dict[str, str]:
-    """Every fact about one call site, by label."""
-    facts = {
-        "Cause": _cause(row),
-        "Where": row["place"],
-        "Through": row["through"],
-        "Called from": row["called_from"],
-        "NVTX range": row["nvtx_range"],
-        "Calls": _calls(row),
-        "Bytes": ", ".join(filter(None, (_size(row), _direction(row)))),
-        "Time": _split(row),
-        "Behind": row["waited_for"],
-        "Held by": row["held_by"],
-        "Cure": row["cure"],
-        "See it alone": row["see"],
-    }
-    return {label: fact for label, fact in facts.items() if fact}
 
 
 _COUNT: Columns = {"Count": lambda row: f"{row['count']:,}"}
@@ -75,14 +30,14 @@ _TABLES: dict[str, tuple[str, Columns]] = {
             "Lost": lambda row: format_time(row["total_us"]),
             **_COUNT,
             "Call": lambda row: row["call"],
-            "Cause": _cause,
+            "Cause": lambda row: row["cause"],
             "Where": lambda row: row["place"],
         },
     ),
     "copies": (
         "Copies and memsets by origin",
         {
-            "Kind": lambda row: f"{row['kind']} {_direction(row)}",
+            "Kind": lambda row: row["kind"],
             **_COUNT,
             "Bytes": _size,
             "GPU time": lambda row: format_time(row["gpu_us"]),
@@ -105,6 +60,12 @@ _TABLES: dict[str, tuple[str, Columns]] = {
 }
 
 
+def _rows(findings: Row, name: str) -> list[Row]:
+    """A table's rows, with the wording that the command stored for them."""
+    wordings = findings["text"].get(name, [{}] * len(findings[name]))
+    return [row | wording for row, wording in zip(findings[name], wordings, strict=True)]
+
+
 def trace_tables(findings: Row) -> dict[str, Table]:
     """By name, those that have rows."""
     return {
@@ -112,7 +73,7 @@ def trace_tables(findings: Row) -> dict[str, Table]:
             name,
             title,
             list(columns),
-            [[str(cell(row)) for cell in columns.values()] for row in findings[name]],
+            [[str(cell(row)) for cell in columns.values()] for row in _rows(findings, name)],
         )
         for name, (title, columns) in _TABLES.items()
         if findings[name]

@@ -41,15 +41,15 @@ class OriginSamples {
 
 }  // namespace
 
-Analysis::Analysis(const Manifest& manifest, std::string wanted_kernel) : manifest_(manifest) {
+Analysis::Analysis(const Manifest& manifest, std::string wanted_kernel) {
   findings_.command = manifest.command;
-  findings_.light = manifest.light;
   findings_.wanted_kernel = std::move(wanted_kernel);
+  switch_to(manifest);
 }
 
 std::vector<Stall> Analysis::add(const Process& process, std::size_t most_kept) {
   const WorkIndex work(process);
-  NameCache name_cache(process, manifest_.symbols);
+  NameCache name_cache(process, manifest_->symbols);
   const Context context{process, work, name_cache};
   ++findings_.processes;
   findings_.calls += process.calls.size();
@@ -139,7 +139,6 @@ Findings Analysis::finish() && {
   findings_.transfers = ranked(transfers_, &TransferSite::bytes);
   findings_.launches = ranked(launches_, &LaunchSite::count);
   findings_.managed = ranked(managed_, &ManagedTraffic::bytes);
-  add_closing_notes();
   return std::move(findings_);
 }
 

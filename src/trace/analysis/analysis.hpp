@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <tuple>
 #include <vector>
 
@@ -16,6 +17,9 @@ class Analysis {
  public:
   /// Lists who launches the kernels that `wanted_kernel` names, if it is not empty.
   Analysis(const Manifest& manifest, std::string wanted_kernel);
+
+  /// The processes that are added from now on ran under this invocation.
+  void switch_to(const Manifest& manifest);
 
   /// Returns the process's longest stalls, at most `most_kept`, which point into it.
   std::vector<Stall> add(const Process& process, std::size_t most_kept = 0);
@@ -35,9 +39,11 @@ class Analysis {
   void add_launches(const Context& context);
   void add_managed(const Context& context);
   void add_notes(const Context& context);
-  void add_closing_notes();
+  void add_gaps(const Context& context);
+  void add_note(const std::string& note);
 
-  const Manifest& manifest_;
+  const Manifest* manifest_ = nullptr;
+  std::set<std::string> noted_;
   Findings findings_;
   std::map<std::tuple<std::string, Cause, Evidence, Memory, Memory>, StallSite, std::less<>>
       stalls_;

@@ -46,8 +46,8 @@ std::optional<Stall> Diagnosis::explain(const CallRecord& call) {
     if (wait >= kShortestHold) wait_for_anything(*stall, call.start + wait);
   }
   if (stall && !is_merely_slow_upload(*stall)) return stall;
-  if (auto queue = full_queue(call)) return queue;
   if (auto loading = lazy_loading(call)) return loading;
+  if (auto queue = full_queue(call)) return queue;
 
   const Stall unexplained = begin(call, Cause::kUnexplained, Evidence::kNone);
   const Nanoseconds shortest = function.kind == CallKind::kSetUp ? kSlowCall : kShortestUnexplained;

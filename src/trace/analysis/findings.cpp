@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 
+#include "trace/saved/demangle.hpp"
+
 namespace stallmap::trace {
 namespace {
 

@@ -69,6 +69,7 @@ struct Findings {
   Strings command;
   bool light = false;
   bool partial = false;
+  bool damaged = false;  // its files are not as they were written
   std::string wanted_kernel;
   Strings notes;
   std::uint64_t processes = 0;

@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "trace/analysis/analysis.hpp"
+#include "trace/saved/demangle.hpp"
 
 namespace stallmap::trace {
 namespace {
@@ -16,19 +17,26 @@ double duration(Nanoseconds start, Nanoseconds end) {
 }  // namespace
 
 void Analysis::add_transfers(const Context& context) {
-  const auto& [process, index, name_cache] = context;
+  const Process& process = context.process;
+  const auto site_of = [&](const auto& record, WorkKind kind) -> TransferSite& {
+    const CallRecord* call = process.call(record.correlation);
+    const NameCache::Entry& entry = call != nullptr ? context.name_cache.entry(*call) : kNoCall;
+    TransferSite& site = slot(transfers_, entry.key, kind, record.source, record.destination);
+    if (site.what.empty()) {
+      site = {entry.place, kind == WorkKind::kCopy ? "copy" : "memset", record.source,
+              record.destination};
+    }
+    return site;
+  };
   for (const WorkRecord& work : process.work) {
     if (work.kind == WorkKind::kKernel) continue;
-    const CallRecord* call = process.call(work.correlation);
-    const NameCache::Entry& entry = call != nullptr ? name_cache.entry(*call) : kNoCall;
-    TransferSite& site = slot(transfers_, entry.key, work.kind, work.source, work.destination);
-    if (site.count == 0) {
-      site = {entry.place, work.kind == WorkKind::kCopy ? "copy" : "memset", work.source,
-              work.destination};
-    }
+    TransferSite& site = site_of(work, work.kind);
     ++site.count;
     site.bytes += work.name_or_bytes;
     site.gpu_time += duration(work.start, work.end);
+  }
+  for (const BatchRecord& batch : process.batches) {
+    site_of(batch, WorkKind::kCopy).count += batch.copies - 1;  // its WorkRecord counted one
   }
 }
 
@@ -38,8 +46,10 @@ void Analysis::add_launches(const Context& context) {
   std::unordered_map<ContentId, std::string> matching;  // empty for other kernels
   const auto count = [&](ContentId kernel, const CallRecord* call) {
     const auto [name, is_new] = matching.try_emplace(kernel);
-    if (is_new && kernel_matches(process.text(kernel), findings_.wanted_kernel)) {
-      name->second = demangle(process.text(kernel));
+    if (is_new) {
+      const std::string spelled = demangle(process.text(kernel));
+      if (kernel_matches(process.text(kernel), spelled, findings_.wanted_kernel))
+        name->second = spelled;
     }
     if (name->second.empty()) return;
     const NameCache::Entry& entry = call != nullptr ? context.name_cache.entry(*call) : kNoCall;
@@ -51,7 +61,7 @@ void Analysis::add_launches(const Context& context) {
     for (const WorkRecord& work : process.work) {
       if (work.kind == WorkKind::kKernel) count(work.name_or_bytes, process.call(work.correlation));
     }
-  } else if (findings_.wanted_kernel == manifest_.callers) {
+  } else if (findings_.wanted_kernel == manifest_->callers) {
     for (const CallRecord& call : process.calls) count(process.origin(call.origin).kernel, &call);
   }
 }

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "trace/analysis/analysis.hpp"
+#include "trace/analysis/thresholds.hpp"
 
 namespace stallmap::trace {
 namespace {
@@ -16,6 +17,12 @@ bool allocates_managed_memory(const Process& process) {
   });
 }
 
+/// Besides unfinished work, this is a known fault of CUPTI 12.6 Update 2 to 13.0 under a client's
+/// own clock.
+std::span<const WorkRecord> untimed_work(const Process& process) {
+  return std::ranges::equal_range(process.work, 0, {}, &WorkRecord::end);
+}
+
 /// Launches into a graph being captured run nothing, so with capture there is no telling.
 std::size_t launches_without_record(const Process& process, const WorkIndex& work) {
   if (process.light || std::ranges::any_of(process.functions, [](const auto& function) {
@@ -23,63 +30,97 @@ std::size_t launches_without_record(const Process& process, const WorkIndex& wor
       })) {
     return 0;
   }
+  std::set<std::uint32_t> untimed;
+  for (const WorkRecord& piece : untimed_work(process)) untimed.insert(piece.correlation);
   return static_cast<std::size_t>(std::ranges::count_if(process.calls, [&](const auto& call) {
     return process.function(call).kind == CallKind::kKernelLaunch && call.failed == 0 &&
-           work.queued_by(call).empty();
+           work.queued_by(call).empty() && !untimed.contains(call.correlation);
   }));
+}
+
+std::string about(const Process& process, const Manifest& manifest, const std::string& text) {
+  if (process.pid == 0) return fmt::format("A process: {}.", text);
+  return fmt::format("Process {} ({}{}{}): {}.", process.pid, process.program,
+                     manifest.rank.empty() ? "" : ", rank ", manifest.rank, text);
 }
 
 }  // namespace
 
-void Analysis::add_notes(const Context& context) {
+void Analysis::add_note(const std::string& note) {
+  if (noted_.insert(note).second) findings_.notes.push_back(note);
+}
+
+void Analysis::add_gaps(const Context& context) {
   const Process& process = context.process;
-  const auto note = [&](const std::string& text) {
+  const auto gap = [&](const std::string& text) {
     findings_.partial = true;
-    findings_.notes.push_back(
-        process.pid == 0 ? fmt::format("A process: {}.", text)
-                         : fmt::format("Process {} ({}): {}.", process.pid, process.program, text));
+    findings_.notes.push_back(about(process, *manifest_, text));
   };
   if (!process.problem.empty()) {
-    note(process.problem);
+    gap(process.problem);
   } else if (!process.finished) {
-    note("it did not exit normally, or is still running, so its last GPU work may be missing");
+    gap("it did not exit normally, or is still running, so its last GPU work may be missing");
   } else if (const std::size_t missing = launches_without_record(process, context.work);
              missing > 0 && process.dropped == 0) {
-    note(fmt::format(
+    gap(fmt::format(
         "{} launches have no GPU record: they were unfinished at exit, or another profiler "
         "took the records",
         missing));
   }
-  if (process.damaged) note("its file is cut short or damaged, and was read up to there");
-  if (process.dropped > 0) note(fmt::format("{} records were dropped", process.dropped));
-  if (allocates_managed_memory(process) &&
-      std::ranges::count(process.managed, ManagedKind::kNotCounted, &ManagedRecord::kind) > 0) {
-    add_unique<std::string>(findings_.notes,
-                            "CUPTI cannot count managed-memory faults or migrations here.");
+  if (const std::size_t untimed = untimed_work(process).size(); untimed > 0) {
+    findings_.dropped += untimed;
+    gap(fmt::format(
+        "{} kernels or copies are lost: they were unfinished at exit, or CUPTI gave them no times",
+        untimed));
+  }
+  if (process.damaged) {
+    findings_.damaged = true;
+    gap("its file is cut short or damaged, and was read as far as possible");
+  }
+  if (process.dropped > 0) gap(fmt::format("{} records were dropped", process.dropped));
+  if (process.clock_conflict > kClockError) {
+    gap(fmt::format(
+        "its GPU times contradict its calls by up to {} us, so what a call waited for may be wrong",
+        process.clock_conflict / 1000));
   }
 }
 
-void Analysis::add_closing_notes() {
-  Strings notes = manifest_.notes;
-  if (!manifest_.ending) {
-    findings_.partial = true;
-    notes.emplace_back("stallmap was stopped before the program ended.");
-  } else if (const int signal = manifest_.ending->signal; signal != 0) {
-    findings_.partial = true;
-    notes.push_back(
-        fmt::format("The program was ended by signal {} ({}).", signal, strsignal(signal)));
+void Analysis::add_notes(const Context& context) {
+  const Process& process = context.process;
+  add_gaps(context);
+  for (const ContentId note : process.notes) add_note(process.text(note));
+  if (process.clock_correction > kClockError) {
+    add_note(about(process, *manifest_,
+                   fmt::format("its GPU times were off by up to {} us, and have been corrected",
+                               process.clock_correction / 1000)));
   }
-  if (findings_.processes == 0) {
-    notes.emplace_back(
-        "Nothing was recorded: the program never started CUDA, or cleared its environment first.");
+  if (allocates_managed_memory(process) &&
+      std::ranges::count(process.managed, ManagedKind::kNotCounted, &ManagedRecord::kind) > 0) {
+    add_note("CUPTI cannot count managed-memory faults or migrations here.");
   }
-  if (findings_.wanted_kernel != manifest_.callers && !findings_.wanted_kernel.empty()) {
-    notes.push_back(
-        "Callers are recorded only for the kernel named while tracing: trace again "
-        "with --callers " +
+}
+
+void Analysis::switch_to(const Manifest& manifest) {
+  manifest_ = &manifest;
+  findings_.light |= manifest.light;
+  const std::string program = manifest.rank.empty() ? "The program" : "Rank " + manifest.rank;
+  for (const std::string& note : manifest.notes) add_note(note);
+  if (!manifest.ending) {
+    findings_.partial = true;
+    add_note(program + " is still running, or stallmap was stopped before it ended.");
+  } else if (const int signal = manifest.ending->signal; signal != 0) {
+    findings_.partial = true;
+    add_note(fmt::format("{} was ended by signal {} ({}).", program, signal, strsignal(signal)));
+  }
+  if (manifest.left_running) {
+    add_note(program + " left processes running. They count as far as they have recorded.");
+  }
+  if (findings_.wanted_kernel != manifest.callers && !findings_.wanted_kernel.empty()) {
+    add_note(
+        "Callers are recorded only for the kernel named while tracing: trace again with "
+        "--callers " +
         shell_word(findings_.wanted_kernel) + ".");
   }
-  findings_.notes.insert(findings_.notes.begin(), notes.begin(), notes.end());
 }
 
 }  // namespace stallmap::trace

@@ -7,7 +7,7 @@
 
 namespace stallmap::trace {
 
-/// How far GPU times, which CUPTI converts to the host's clock, may be off.
+/// How far GPU times may still be off once align_clocks has corrected them.
 inline constexpr Nanoseconds kClockError = 10'000;
 /// A call returns within this long of the work that it waited for.
 inline constexpr Nanoseconds kWakeUp = 200'000;
@@ -21,8 +21,8 @@ inline constexpr Nanoseconds kSmallestFinding = 1'000'000;
 inline constexpr std::size_t kRepeatedSetUp = 10;
 /// From loading a library to launching its kernel takes at most this many calls.
 inline constexpr std::size_t kFirstUseCalls = 5;
-/// No queue is full with less in it.
-inline constexpr std::ptrdiff_t kSmallestFullQueue = 100;
+/// No queue is full with less in it. This is the least capacity that the suite has measured.
+inline constexpr std::ptrdiff_t kSmallestFullQueue = 2;
 
 /// NVIDIA documents pageable uploads up to this size as asynchronous.
 inline constexpr std::uint64_t kSmallUpload = 64 << 10;

@@ -55,7 +55,7 @@ CallKind call_kind(std::string_view name) {
   return kOther;
 }
 
-std::string demangle(const std::string& symbol) {
+std::string demangle_trusted(const std::string& symbol) {
   // Without this, a C function named `f` would be read as the type float.
   if (!symbol.starts_with("_Z")) return symbol;
   const std::unique_ptr<char, decltype(&std::free)> text(
@@ -63,8 +63,8 @@ std::string demangle(const std::string& symbol) {
   return text ? text.get() : symbol;
 }
 
-bool kernel_matches(const std::string& symbol, std::string_view wanted) {
-  return symbol == wanted || demangle(symbol).find(wanted) != std::string::npos;
+bool kernel_matches(std::string_view symbol, std::string_view name, std::string_view wanted) {
+  return symbol == wanted || name.find(wanted) != std::string::npos;
 }
 
 }  // namespace stallmap::trace

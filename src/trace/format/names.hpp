@@ -49,10 +49,11 @@ constexpr bool is_copy(CallKind kind) {
   return kind == CallKind::kSynchronousCopy || kind == CallKind::kAsynchronousCopy;
 }
 
-/// The C++ spelling of a symbol, or the symbol itself if it is not mangled.
-std::string demangle(const std::string& symbol);
+/// The C++ spelling of a symbol of this very process, or the symbol itself if it is not mangled.
+/// A forged symbol could exhaust the memory: `demangle` is for those that come from files.
+std::string demangle_trusted(const std::string& symbol);
 
-/// Whether `--callers wanted` means this kernel.
-bool kernel_matches(const std::string& symbol, std::string_view wanted);
+/// Whether `--callers wanted` means the kernel with this symbol and C++ name.
+bool kernel_matches(std::string_view symbol, std::string_view name, std::string_view wanted);
 
 }  // namespace stallmap::trace

@@ -1,8 +1,9 @@
 #pragma once
 
-// What a traced process writes: a FileHeader, then records of whole 8-byte words in no particular
-// order, with zero words as padding. Times are CLOCK_MONOTONIC nanoseconds. Texts and origins are
-// named by a hash of their content, so threads define them without agreeing on numbers.
+// What a traced process writes: a FileHeader and a ProcessRecord, then records of whole 8-byte
+// words in no particular order, with zero words as padding. Times are CLOCK_MONOTONIC nanoseconds.
+// Texts and origins are named by a hash of their content, so threads define them without agreeing
+// on numbers.
 
 #include <array>
 #include <cstdint>
@@ -10,12 +11,15 @@
 
 namespace stallmap::trace {
 
-inline constexpr std::uint32_t kFormat = 1;
+/// Format 1 has no process, batch or note records.
+inline constexpr std::uint32_t kFormat = 2;
 inline constexpr std::array<char, 8> kMagic{'s', 't', 'a', 'l', 'l', 'm', 'a', 'p'};
+inline constexpr const char* kRecordsPrefix = "process-";
 inline constexpr const char* kRecordsExtension = ".records";
 
 // How `stallmap trace` instructs the recorder. In place of a folder it takes an empty file.
 inline constexpr const char* kFolderVariable = "STALLMAP_TRACE_FOLDER";
+inline constexpr const char* kInvocationVariable = "STALLMAP_TRACE_INVOCATION";
 inline constexpr const char* kLightVariable = "STALLMAP_TRACE_LIGHT";
 inline constexpr const char* kCallersVariable = "STALLMAP_TRACE_CALLERS";
 
@@ -57,11 +61,33 @@ enum class RecordType : std::uint16_t {
   kOverhead,
   kStream,
   kManaged,
+  kProcess,
+  kBatch,
+  kNote,
 };
 
 struct RecordHeader {
   RecordType type;
   std::uint16_t words;
+};
+
+/// Updated in place, like the header before it.
+struct ProcessRecord {
+  static constexpr RecordType kType = RecordType::kProcess;
+  RecordHeader header;
+  std::uint32_t unused;
+  std::uint64_t file_size;
+  Nanoseconds wall_clock;           // CLOCK_REALTIME less CLOCK_MONOTONIC
+  std::array<char, 24> invocation;  // the `stallmap trace` command that this process ran under
+  std::array<char, 72> host;
+};
+
+/// Something that the findings must tell the user.
+struct NoteRecord {
+  static constexpr RecordType kType = RecordType::kNote;
+  RecordHeader header;
+  std::uint32_t unused;
+  ContentId text;
 };
 
 /// Followed by `length` bytes.
@@ -121,7 +147,8 @@ constexpr bool on_host(Memory memory) {
   return memory == Memory::kPageable || memory == Memory::kPinned;
 }
 
-/// Something that ran on the GPU. Both times are 0 if it had not finished when recording ended.
+/// Something that ran on the GPU. Its times are 0 if it had not finished when recording ended,
+/// or if CUPTI lost them.
 struct WorkRecord {
   static constexpr RecordType kType = RecordType::kWork;
   RecordHeader header;
@@ -136,6 +163,17 @@ struct WorkRecord {
   Memory source;
   Memory destination;
   std::uint8_t in_graph;
+};
+
+/// Says that one of a batch call's WorkRecords stands for several copies.
+struct BatchRecord {
+  static constexpr RecordType kType = RecordType::kBatch;
+  RecordHeader header;
+  std::uint32_t correlation;
+  std::uint32_t copies;
+  Memory source;
+  Memory destination;
+  std::uint16_t unused;
 };
 
 enum class OverheadKind : std::uint32_t { kFullQueue, kLazyLoading, kTracer };
@@ -177,6 +215,9 @@ struct ManagedRecord {
   Nanoseconds end;
   std::uint64_t amount;  // faults, or bytes migrated
 };
+
+/// Each writer's stretches of the file start at a page and double up to this.
+inline constexpr std::size_t kLargestStretch = 256 << 10;
 
 static_assert(sizeof(FileHeader) == 512 && sizeof(CallRecord) == 48 && sizeof(WorkRecord) == 48);
 

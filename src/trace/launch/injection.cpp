@@ -6,50 +6,50 @@
 #include <cstdlib>
 
 #include "support/file.hpp"
+#include "trace/saved/files.hpp"
 
 namespace stallmap::trace {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* kNvtxInjection = "NVTX_INJECTION64_PATH";
+constexpr const char* kRecorder = "libstallmap_recorder.so";
 
-std::string loadable_recorder() {
-  const fs::path path =
-      (fs::read_symlink("/proc/self/exe").parent_path() / STALLMAP_RECORDER).lexically_normal();
-  if (!fs::exists(path)) {
-    throw UsageError(
-        fmt::format("Cannot trace: {} is missing. It is built only where the CUDA "
-                    "toolkit has CUPTI",
-                    path.string()));
-  }
-  if (dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL) == nullptr) {
-    throw UsageError(fmt::format(
-        "Cannot trace: {}. Add the folder that holds CUPTI to LD_LIBRARY_PATH", dlerror()));
-  }
-  return path;
+bool is_set(const char* variable) {
+  const char* value = std::getenv(variable);
+  return value != nullptr && *value != '\0';
 }
 
 }  // namespace
 
-Variables recording_variables(const fs::path& folder, bool light, const std::string& callers) {
-  const std::string recorder = loadable_recorder();
-  return {{kCudaInjection, recorder},
-          {kNvtxInjection, recorder},
-          {kFolderVariable, fs::absolute(folder)},
-          {kLightVariable, light ? "1" : ""},
-          {kCallersVariable, callers}};
+fs::path private_file(const std::string& name) {
+  fs::path path =
+      (fs::read_symlink("/proc/self/exe").parent_path() / STALLMAP_PRIVATE_FOLDER / name)
+          .lexically_normal();
+  if (fs::exists(path)) return path;
+  throw UsageError(
+      fmt::format("Cannot trace: {} is missing{}", path.string(),
+                  name == kRecorder ? ". It is built only where the CUDA toolkit has CUPTI" : ""));
 }
 
-bool is_being_profiled() {
-  const char* library = std::getenv(kCudaInjection);
-  return library != nullptr && *library != '\0';
+Variables recording_variables(const fs::path& folder, bool light, const std::string& callers) {
+  const std::string recorder = private_file(kRecorder);
+  if (dlopen(recorder.c_str(), RTLD_NOW | RTLD_LOCAL) == nullptr) {
+    throw UsageError(fmt::format("Cannot trace: {}", dlerror()));
+  }
+  Variables variables{{kCudaInjection, recorder},
+                      {kFolderVariable, fs::absolute(folder)},
+                      {kInvocationVariable, invocation_id()},
+                      {kLightVariable, light ? "1" : ""},
+                      {kCallersVariable, callers}};
+  if (!is_set(kNvtxInjection)) variables[kNvtxInjection] = recorder;
+  return variables;
 }
+
+bool is_being_profiled() { return is_set(kCudaInjection); }
 
 TemporaryFolder::TemporaryFolder() {
-  std::error_code error;
-  const fs::path parent = fs::temp_directory_path(error);
-  if (error) throw UsageError("Cannot use the temporary folder (TMPDIR): " + error.message());
+  const fs::path parent = is_set("TMPDIR") ? std::getenv("TMPDIR") : "/tmp";
   std::string name = parent / "stallmap-trace-XXXXXX";
   if (mkdtemp(name.data()) == nullptr) throw_errno("create a folder in " + parent.string());
   path_ = name;
@@ -57,7 +57,7 @@ TemporaryFolder::TemporaryFolder() {
 
 TemporaryFolder::~TemporaryFolder() {
   std::error_code ignored;
-  fs::remove_all(path_, ignored);
+  if (!kept_) fs::remove_all(path_, ignored);
 }
 
 }  // namespace stallmap::trace

@@ -1,6 +1,7 @@
 #include "trace/launch/program.hpp"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
@@ -8,52 +9,61 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <iostream>
+#include <thread>
 
 #include "support/file.hpp"
+#include "trace/launch/signal_relay.hpp"
+#include "trace/saved/printable.hpp"
 
 namespace stallmap::trace {
 namespace {
 
-constexpr std::array kForwarded{SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
-                                SIGUSR1, SIGUSR2, SIGALRM, SIGABRT};
+/// Helpers such as Python's resource tracker end just after the program.
+constexpr Nanoseconds kLongestStraggle = 1'000'000'000;
+constexpr int kFailed = 2;
 
-/// While it lives, the signals to forward and SIGCHLD are held for sigwaitinfo.
-class HeldSignals {
- public:
-  HeldSignals() {
-    sigemptyset(&held_);
-    for (const int signal : kForwarded) sigaddset(&held_, signal);
-    sigaddset(&held_, SIGCHLD);
-    sigprocmask(SIG_BLOCK, &held_, &mask_before_);
-    child_action_before_ = std::signal(SIGCHLD, SIG_DFL);
-  }
-  HeldSignals(const HeldSignals&) = delete;
-  HeldSignals& operator=(const HeldSignals&) = delete;
-  ~HeldSignals() {
-    // The signal that ended the program may be waiting here too, and must not stop the report.
-    const timespec at_once{};
-    while (sigtimedwait(&held_, nullptr, &at_once) > 0) {
-    }
-    sigprocmask(SIG_SETMASK, &mask_before_, nullptr);
-  }
+/// A SIGKILL cannot be passed on, so the kernel is asked to.
+void die_with(pid_t parent) {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (getppid() != parent) std::raise(SIGKILL);
+}
 
-  void restore_in_child() const {
-    std::signal(SIGCHLD, child_action_before_);
-    sigprocmask(SIG_SETMASK, &mask_before_, nullptr);
-  }
+Strings children() {
+  return split(read_text(fmt::format("/proc/self/task/{}/children", getpid())), ' ');
+}
 
-  [[nodiscard]] siginfo_t next() const {
-    siginfo_t signal{};
-    while (sigwaitinfo(&held_, &signal) < 0) {
-    }
-    return signal;
+/// `inherited` are the children of the shell that this process replaced.
+bool has_survivors(const Strings& inherited) {
+  const auto is_inherited = [&](const std::string& child) {
+    return child.empty() || contains(inherited, child);
+  };
+  for (const Nanoseconds start = now(); now() - start < kLongestStraggle;) {
+    const pid_t ended = waitpid(-1, nullptr, WNOHANG);
+    if (ended < 0 || (inherited.size() > 1 && std::ranges::all_of(children(), is_inherited)))
+      return false;
+    if (ended == 0) std::this_thread::sleep_for(std::chrono::milliseconds(2));
   }
+  return true;
+}
 
- private:
-  sigset_t held_{};
-  sigset_t mask_before_{};
-  void (*child_action_before_)(int) = nullptr;
-};
+int status_of(const std::function<int()>& job) {
+  try {
+    return job();
+  } catch (const std::bad_alloc&) {
+    std::cerr << "stallmap: The analysis ran out of memory\n";
+  } catch (const std::exception& error) {
+    std::cerr << "stallmap: " << printable(error.what()) << '\n';
+  }
+  return kFailed;
+}
+
+bool would_end_process(int signal) {
+  struct sigaction action{};
+  sigaction(signal, nullptr, &action);
+  return action.sa_handler != SIG_IGN &&
+         !contains(std::array{SIGCHLD, SIGCONT, SIGURG, SIGWINCH}, signal);
+}
 
 /// Returns only if the program could not be started.
 void become(Strings command, const Variables& added) {
@@ -66,11 +76,13 @@ pid_t start(const Strings& command, const Variables& added, const HeldSignals& s
   if (pipe2(ends.data(), O_CLOEXEC) != 0) throw_errno("create a pipe");
   const Descriptor failure(ends[0]);
   Descriptor report(ends[1]);
+  const pid_t parent = getpid();
   const pid_t child = fork();
   if (child < 0) throw_errno("start a process");
   int error = 0;
   if (child == 0) {
-    signals.restore_in_child();
+    die_with(parent);
+    signals.restore();
     become(command, added);
     error = errno;
     _exit(write(report.get(), &error, sizeof error) > 0 ? 1 : 2);
@@ -84,21 +96,47 @@ pid_t start(const Strings& command, const Variables& added, const HeldSignals& s
 
 }  // namespace
 
-Ending run_program(const Strings& command, const Variables& added) {
-  const HeldSignals signals;
-  const pid_t child = start(command, added, signals);
+Aftermath run_program(const HeldSignals& signals, const Strings& command, const Variables& added) {
+  const Strings inherited = children();
+  // Processes that the program leaves behind become children of this one, and so are noticed.
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  Ending ending;
+  {
+    SignalRelay relay(signals, command);
+    ending = relay.follow(start(command, added, signals));
+  }
+  const bool left_running = has_survivors(inherited);
+  // The signal that ended the program may be waiting here too, and must not stop the report.
+  signals.discard();
+  return {ending, left_running};
+}
+
+Ending run_apart(const HeldSignals& signals, const std::function<int()>& job) {
+  const pid_t parent = getpid();
+  const pid_t child = fork();
+  if (child < 0) throw_errno("start a process");
+  if (child == 0) {
+    die_with(parent);
+    signals.restore();
+    std::signal(SIGCHLD, SIG_DFL);
+    std::ofstream("/proc/self/oom_score_adj") << 1000;  // if something must go, it is this
+    const int status = status_of(job);
+    std::cout.flush();
+    _exit(status);
+  }
   int status = 0;
+  int interruption = 0;
   while (waitpid(child, &status, WNOHANG) == 0) {
-    const siginfo_t signal = signals.next();
-    // The terminal signals the whole process group, so the program already has those. A hang-up
-    // goes to the session's leader alone.
-    const bool from_terminal =
-        signal.si_code == SI_KERNEL && !(signal.si_signo == SIGHUP && getsid(0) == getpid());
-    if (signal.si_signo != SIGCHLD && !from_terminal && signal.si_pid != child) {
-      kill(child, signal.si_signo);
+    const int signal = sigwaitinfo(&signals.all(), nullptr);
+    if (is_terminal_stop(signal)) {
+      HeldSignals::undergo(signal);
+    } else if (signal > 0 && would_end_process(signal)) {
+      interruption = signal;
+      kill(child, SIGKILL);
     }
   }
-  return WIFSIGNALED(status) ? Ending{0, WTERMSIG(status)} : Ending{WEXITSTATUS(status), 0};
+  if (WIFEXITED(status)) return {WEXITSTATUS(status), 0};
+  return {0, interruption != 0 ? interruption : WTERMSIG(status)};
 }
 
 int pass_on(Ending ending) {
@@ -106,7 +144,7 @@ int pass_on(Ending ending) {
   std::fflush(nullptr);
   prctl(PR_SET_DUMPABLE, 0);  // the program's core dump is the one to keep
   std::signal(ending.signal, SIG_DFL);
-  std::raise(ending.signal);
+  HeldSignals::undergo(ending.signal);
   return 128 + ending.signal;
 }
 

@@ -5,6 +5,7 @@
 
 #include <cstdlib>
 
+#include "trace/analysis/clocks.hpp"
 #include "trace/launch/injection.hpp"
 
 namespace stallmap::trace {
@@ -29,6 +30,7 @@ Process SelfTrace::read() const {
   if (process.pid == 0) throw Unsupported("the driver did not start the recorder");
   if (!process.problem.empty()) throw Unsupported(process.problem);
   if (process.dropped > 0 || process.damaged) throw std::runtime_error("records were lost");
+  align_clocks(process);
   return process;
 }
 

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "trace/analysis/thresholds.hpp"
-#include "trace/output/advice.hpp"
 #include "trace/output/wording.hpp"
 #include "trace/saved/printable.hpp"
 
@@ -18,9 +16,6 @@ class Page {
   void line(fmt::format_string<Values...> format, Values&&... values) {
     text_ += printable(fmt::format(format, std::forward<Values>(values)...)) + '\n';
   }
-  void field(std::string_view label, const std::string& value) {
-    if (!value.empty()) line("   {:<9}{}", label, value);
-  }
   void heading(std::string_view title) {
     text_ += '\n';
     line("{}", title);
@@ -31,61 +26,15 @@ class Page {
   std::string text_;
 };
 
-std::string direction(Memory source, Memory destination) {
-  if (source == Memory::kUnknown) return std::string(name_of(destination));
-  return fmt::format("{} to {}", name_of(source), name_of(destination));
-}
-
-std::string split_of(const StallSite& site) {
-  Strings parts;
-  const auto add = [&](double time, std::string_view what) {
-    if (time > 0) parts.push_back(fmt::format("{} {}", format_time(time), what));
-  };
-  add(site.waiting, "waiting for earlier GPU work");
-  add(site.staging, "staging");
-  add(site.transfer, "transfer");
-  add(site.rest(), "other");
-  return join(parts, ", ");
-}
-
-std::string cause_of(const StallSite& site) {
-  std::string name(name_of(site.cause));
-  if (site.evidence == Evidence::kNone) return name;
-  return name + (site.evidence == Evidence::kRecorded ? " (recorded by CUPTI)"
-                                                      : " (inferred from intervals)");
-}
-
 void add_stall(Page& page, const StallSite& site, std::size_t rank) {
-  page.heading(fmt::format("{}. {} in {}: {}", rank, format_time(site.lost), site.place.call,
-                           cause_of(site)));
-  page.field("where", site.place.site.describe());
-  page.field("through", site.place.through);
-  for (std::size_t index = 0; index < std::min(kShownCallers, site.place.callers.size()); ++index) {
-    page.field("from", site.place.callers[index].describe());
+  page.heading(fmt::format("{}. {}", rank, headline_of(site)));
+  for (const auto& [label, value] : details_of(site, kShownCallers)) {
+    page.line("   {:<9}{}", label, value);
   }
-  page.field("range", leaders(site.ranges));
-  page.field("calls",
-             fmt::format("{}, median {}, max {}{}", site.durations.values.size(),
-                         format_time(site.durations.median()), format_time(site.durations.max()),
-                         site.never_returned ? ", and the last never returned" : ""));
-  if (site.bytes != 0) {
-    page.field("bytes", format_bytes(site.bytes) + ", " + direction(site.source, site.destination));
-  }
-  page.field("time", split_of(site));
-  page.field("behind", leaders(site.awaited));
-  page.field("held by", leaders(site.holders));
-  const Advice advice = advise(site);
-  page.field("cure", advice.cure);
-  page.field("see", advice.command);
 }
 
 void add_stalls(Page& page, const Findings& findings, std::size_t top) {
-  double lost = 0;
-  for (const StallSite& site : findings.stalls) lost += site.lost;
-  page.heading(findings.stalls.empty()
-                   ? fmt::format("No stalls: no call site lost {}.", format_time(kSmallestFinding))
-                   : fmt::format("Host time lost: {} at {}", format_time(lost),
-                                 counted(findings.stalls.size(), "call site")));
+  page.heading(verdict_of(findings));
   const std::size_t shown = std::min(top, findings.stalls.size());
   for (std::size_t index = 0; index < shown; ++index) {
     add_stall(page, findings.stalls[index], index + 1);
@@ -94,12 +43,7 @@ void add_stalls(Page& page, const Findings& findings, std::size_t top) {
     page.heading(fmt::format("{} more: see --top, or stalls.csv with --out.",
                              findings.stalls.size() - shown));
   }
-  if (!findings.set_up.amounts.empty()) {
-    double total = 0;
-    for (const auto& entry : findings.set_up.amounts) total += entry.second;
-    page.heading(fmt::format("One-time set-up, not blamed: {} in {}", format_time(total),
-                             leaders(findings.set_up)));
-  }
+  if (const std::string set_up = set_up_of(findings); !set_up.empty()) page.heading(set_up);
 }
 
 std::string origin_of(const Place& place) {
@@ -138,11 +82,7 @@ std::string summarize(const Findings& findings, std::size_t top) {
   Page page;
   page.line("stallmap: {}{}trace of {}", findings.partial ? "PARTIAL " : "",
             findings.light ? "light " : "", join(words, " "));
-  if (findings.records > 0) {
-    page.line("{} recorded in {} by {}; {} dropped", counted(findings.calls, "CUDA call"),
-              format_time(findings.recorded_time), counted(findings.processes, "process"),
-              counted(findings.dropped, "record"));
-  }
+  if (findings.records > 0) page.line("{}", coverage_of(findings));
   for (const std::string& note : findings.notes) page.line("{}", note);
   if (findings.records > 0) {
     add_stalls(page, findings, top);

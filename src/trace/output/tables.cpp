@@ -3,12 +3,12 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <filesystem>
 #include <ostream>
 
 #include "support/csv.hpp"
 #include "trace/output/advice.hpp"
 #include "trace/output/wording.hpp"
-#include "trace/saved/manifest.hpp"
 #include "trace/saved/printable.hpp"
 
 namespace stallmap::trace {
@@ -89,6 +89,29 @@ Json rows_of(const std::vector<Item>& items) {
   return rows;
 }
 
+Json text_of(const Findings& findings) {
+  Json sites = Json::array();
+  for (const StallSite& site : findings.stalls) {
+    Json details = Json::array();
+    for (const auto& [label, value] : details_of(site, SIZE_MAX))
+      details.push_back(Json::array({label, value}));
+    sites.push_back(
+        {{"headline", headline_of(site)}, {"cause", cause_of(site)}, {"details", details}});
+  }
+  Json copies = Json::array();
+  for (const TransferSite& site : findings.transfers) {
+    copies.push_back({{"kind", site.what + " " + direction(site.source, site.destination)}});
+  }
+  Json parts = Json::object();
+  for (const auto& [column, name] : kParts) parts[column] = name;
+  return {{"coverage", coverage_of(findings)},
+          {"verdict", verdict_of(findings)},
+          {"set_up", set_up_of(findings)},
+          {"parts", parts},
+          {"stalls", sites},
+          {"copies", copies}};
+}
+
 std::string cell(const Json& value) {
   if (value.is_number_float()) return fmt::format("{:.3f}", value.get<double>());
   if (!value.is_string()) return value.is_null() ? "" : dump(value);
@@ -98,8 +121,8 @@ std::string cell(const Json& value) {
 }
 
 template <class Item>
-void write_csv(const std::filesystem::path& stem, const std::vector<Item>& items) {
-  write_file(stem.string() + ".csv", [&](std::ostream& out) {
+void write_csv(OutputFolder& folder, const std::string& stem, const std::vector<Item>& items) {
+  folder.write(stem + ".csv", [&](std::ostream& out) {
     Strings fields;
     const Json columns = row_of(Item{});
     for (const auto& column : columns.items()) fields.push_back(column.key());
@@ -117,7 +140,7 @@ void write_csv(const std::filesystem::path& stem, const std::vector<Item>& items
 Json findings_to_json(const Findings& findings) {
   Json set_up = Json::object();
   for (const auto& [call, time] : findings.set_up.ranked()) set_up[call] = microseconds(time);
-  return {{"format", kFormat},
+  return {{"format", kFindingsFormat},
           {"command", findings.command},
           {"light", findings.light},
           {"partial", findings.partial},
@@ -132,16 +155,17 @@ Json findings_to_json(const Findings& findings) {
           {kTableNames[0], rows_of(findings.stalls)},
           {kTableNames[1], rows_of(findings.transfers)},
           {kTableNames[2], rows_of(findings.launches)},
-          {kTableNames[3], rows_of(findings.managed)}};
+          {kTableNames[3], rows_of(findings.managed)},
+          {"text", text_of(findings)}};
 }
 
-void write_tables(const std::filesystem::path& folder, const Findings& findings) {
-  write_file(folder / kFindingsFile,
-             [&](std::ostream& out) { out << dump(findings_to_json(findings), 1) << '\n'; });
-  write_csv(folder / kTableNames[0], findings.stalls);
-  write_csv(folder / kTableNames[1], findings.transfers);
-  write_csv(folder / kTableNames[2], findings.launches);
-  write_csv(folder / kTableNames[3], findings.managed);
+void write_tables(OutputFolder& folder, const Findings& findings) {
+  folder.write(kFindingsFile,
+               [&](std::ostream& out) { out << dump(findings_to_json(findings), 1) << '\n'; });
+  write_csv(folder, kTableNames[0], findings.stalls);
+  write_csv(folder, kTableNames[1], findings.transfers);
+  write_csv(folder, kTableNames[2], findings.launches);
+  write_csv(folder, kTableNames[3], findings.managed);
 }
 
 }  // namespace stallmap::trace

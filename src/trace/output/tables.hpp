@@ -1,20 +1,21 @@
 #pragma once
 
 #include <array>
-#include <filesystem>
 
 #include "support/json.hpp"
 #include "trace/analysis/findings.hpp"
+#include "trace/output/output_folder.hpp"
 
 namespace stallmap::trace {
 
+inline constexpr int kFindingsFormat = 1;
 inline constexpr const char* kFindingsFile = "findings.json";
 inline constexpr std::array kTableNames{"stalls", "copies", "callers", "managed"};
 
-/// The summary, and each table as a list of rows keyed by column.
+/// The summary, each table as a list of rows keyed by column, and under `text` the wording.
 Json findings_to_json(const Findings& findings);
 
 /// Writes the findings file, and NAME.csv for each table.
-void write_tables(const std::filesystem::path& folder, const Findings& findings);
+void write_tables(OutputFolder& folder, const Findings& findings);
 
 }  // namespace stallmap::trace

@@ -44,7 +44,14 @@ class Timeline::ProcessWriter {
  public:
   ProcessWriter(Timeline& timeline, const Process& process, const Symbols& symbols)
       : timeline_(timeline), process_(process), name_cache_(process, symbols) {
-    const std::string name = fmt::format("{} ({})", process.program, process.pid);
+    // Each host's clock starts at its own boot, so the date relates them.
+    if (timeline.wall_clocks_.empty()) timeline.first_wall_clock_ = process.wall_clock;
+    shift_ =
+        microseconds(
+            timeline.wall_clocks_.try_emplace(process.host, process.wall_clock).first->second) -
+        microseconds(timeline.first_wall_clock_);
+    std::string name = fmt::format("{} ({})", process.program, process.pid);
+    if (timeline.wall_clocks_.size() > 1) name += " on " + process.host;
     write({{"ph", "M"}, {"name", "process_name"}, {"args", {{"name", name}}}});
   }
 
@@ -99,6 +106,7 @@ class Timeline::ProcessWriter {
  private:
   void write(Json event) {
     event["pid"] = timeline_.processes_;
+    if (shift_ != 0 && event.contains("ts")) event["ts"] = event["ts"].get<double>() + shift_;
     timeline_.out_ << (timeline_.events_++ == 0 ? "\n" : ",\n") << dump(event);
   }
 
@@ -142,6 +150,7 @@ class Timeline::ProcessWriter {
   Timeline& timeline_;
   const Process& process_;
   NameCache name_cache_;
+  double shift_ = 0;
   std::unordered_map<std::string, std::size_t> tracks_;
   std::unordered_map<std::string, std::vector<Nanoseconds>> lane_ends_;
   std::unordered_map<const WorkRecord*, std::size_t> work_tracks_;

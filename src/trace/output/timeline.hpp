@@ -27,6 +27,8 @@ class Timeline {
   std::ostream& out_;
   std::uint32_t processes_ = 0;
   std::uint64_t events_ = 0;
+  std::map<std::string, Nanoseconds> wall_clocks_;  // by host
+  Nanoseconds first_wall_clock_ = 0;
 };
 
 }  // namespace stallmap::trace

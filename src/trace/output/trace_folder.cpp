@@ -6,8 +6,10 @@
 
 #include "support/errors.hpp"
 #include "trace/analysis/analysis.hpp"
+#include "trace/analysis/clocks.hpp"
 #include "trace/output/tables.hpp"
 #include "trace/output/timeline.hpp"
+#include "trace/saved/format1_checks.hpp"
 
 namespace stallmap::trace {
 namespace {
@@ -20,22 +22,54 @@ constexpr std::size_t kTimelineOthers = 200'000;
 
 bool is_trace_file(const fs::path& name) {
   if (name.extension() == ".csv") return contains(kTableNames, name.stem().string());
-  return name.extension() == kRecordsExtension || name == kManifestFile || name == kFindingsFile ||
+  return (name.extension() == kRecordsExtension && name.native().starts_with(kRecordsPrefix)) ||
+         !id_in_name(name).empty() || name == kManifestFile || name == kFindingsFile ||
          name == kTimelineFile;
 }
 
-Findings analyse(const fs::path& folder, const Manifest& manifest, const std::string& wanted_kernel,
-                 Timeline* timeline) {
-  Analysis analysis(manifest, wanted_kernel);
-  const std::vector<fs::path> files = record_files(folder);
+Process read_checked(const fs::path& file, const Manifest& manifest) {
+  Process process = read_process(file);
+  const auto listed = manifest.files.find(file.filename());
+  if (listed != manifest.files.end() && listed->second) {
+    process.damaged |= process.checksum != *listed->second;
+  }
+  align_clocks(process);
+  return process;
+}
+
+Findings analyse(const SavedTrace& trace, const std::string& wanted_kernel, Timeline* timeline) {
+  const Manifest& first = trace.invocations.front().manifest;
+  Analysis analysis(first, wanted_kernel.empty() ? first.callers : wanted_kernel);
+  const std::size_t file_count = trace.file_count();
+  Strings damage = trace.damage;
+  bool is_unfinished = false;
   std::size_t left_out = 0;
-  for (const fs::path& file : files) {
-    const Process process = read_process(file);
-    const auto stalls = analysis.add(process, timeline ? kTimelineStalls / files.size() : 0);
-    if (timeline == nullptr) continue;
-    left_out += timeline->add(process, manifest.symbols, stalls, kTimelineOthers / files.size());
+  for (const auto& [manifest, files] : trace.invocations) {
+    analysis.switch_to(manifest);
+    const bool is_format_1 = manifest.id.empty();
+    Addresses addresses;
+    for (const fs::path& file : files) {
+      const Process process = read_checked(file, manifest);
+      if (is_format_1) collect_addresses(process, addresses);
+      const auto stalls = analysis.add(process, timeline ? kTimelineStalls / file_count : 0);
+      if (timeline == nullptr) continue;
+      left_out += timeline->add(process, manifest.symbols, stalls, kTimelineOthers / file_count);
+    }
+    if (is_format_1 && names_lost_records(manifest.symbols, addresses)) {
+      damage.emplace_back(
+          "Records are missing: the manifest names code that none of them mentions.");
+    }
+    is_unfinished |= manifest.left_running && (manifest.id == invocation_id() || files.empty());
   }
   Findings findings = std::move(analysis).finish();
+  findings.damaged |= !damage.empty();
+  findings.partial |= findings.damaged || is_unfinished;
+  findings.notes.insert(findings.notes.begin(), damage.begin(), damage.end());
+  findings.notes.insert(findings.notes.end(), trace.notes.begin(), trace.notes.end());
+  if (file_count == 0 && !findings.damaged && !is_unfinished) {
+    findings.notes.emplace_back(
+        "Nothing was recorded: the program never started CUDA, or cleared its environment first.");
+  }
   if (left_out > 0) {
     findings.notes.push_back(fmt::format(
         "The timeline leaves out the {} shortest events. The tables count them all.", left_out));
@@ -45,11 +79,14 @@ Findings analyse(const fs::path& folder, const Manifest& manifest, const std::st
 
 }  // namespace
 
-void claim_folder(const fs::path& folder) {
+void create_folder(const fs::path& folder) {
   std::error_code error;
   fs::create_directories(folder, error);
   if (error)
     throw UsageError(fmt::format("Cannot create {}: {}", folder.string(), error.message()));
+}
+
+void require_unused(const fs::path& folder) {
   for (const auto& entry : fs::directory_iterator(folder)) {
     if (is_trace_file(entry.path().filename())) {
       throw UsageError(
@@ -58,24 +95,28 @@ void claim_folder(const fs::path& folder) {
   }
 }
 
-Outcome analyse_folder(const fs::path& folder, const Manifest& manifest,
-                       const std::string& wanted_kernel, const std::optional<fs::path>& out) {
+Outcome analyse_trace(const SavedTrace& trace, const std::string& wanted_kernel,
+                      const std::optional<fs::path>& out) {
+  if (!out) return {analyse(trace, wanted_kernel, nullptr)};
+  OutputFolder folder(*out);
   std::optional<Findings> findings;
+  bool is_analysing = false;
   std::string write_error;
   try {
-    if (out) {
-      write_file(*out / kTimelineFile, [&](std::ostream& stream) {
-        Timeline timeline(stream);
-        findings = analyse(folder, manifest, wanted_kernel, &timeline);
-        timeline.finish();
-      });
-      write_tables(*out, *findings);
-    }
+    folder.write(kTimelineFile, [&](std::ostream& stream) {
+      Timeline timeline(stream);
+      is_analysing = true;
+      findings = analyse(trace, wanted_kernel, &timeline);
+      is_analysing = false;
+      timeline.finish();
+    });
+    write_tables(folder, *findings);
   } catch (const UsageError& error) {
+    if (is_analysing) throw;
     write_error = error.what();
   }
-  if (!findings) findings = analyse(folder, manifest, wanted_kernel, nullptr);
-  return {std::move(*findings), write_error};
+  if (!findings) findings = analyse(trace, wanted_kernel, nullptr);
+  return {std::move(*findings), folder.detours(), write_error};
 }
 
 }  // namespace stallmap::trace

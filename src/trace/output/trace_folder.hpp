@@ -4,21 +4,25 @@
 #include <optional>
 
 #include "trace/analysis/findings.hpp"
-#include "trace/saved/manifest.hpp"
+#include "trace/saved/saved_trace.hpp"
 
 namespace stallmap::trace {
 
-/// Creates the folder. Throws UsageError if a file that a trace would write is already there.
-void claim_folder(const std::filesystem::path& folder);
+/// Throws UsageError if it cannot.
+void create_folder(const std::filesystem::path& folder);
+
+/// Throws UsageError if a file that a trace would write is already there.
+void require_unused(const std::filesystem::path& folder);
 
 struct Outcome {
   Findings findings;
+  Strings detours;          // about files that had to take another name
   std::string write_error;  // the findings stand even if their files could not be written
 };
 
-/// Analyses the records in `folder`, and writes the tables and the timeline into `out`, if given.
-Outcome analyse_folder(const std::filesystem::path& folder, const Manifest& manifest,
-                       const std::string& wanted_kernel,
-                       const std::optional<std::filesystem::path>& out);
+/// Analyses a trace, and writes the tables and the timeline into `out`, if given. An empty
+/// `wanted_kernel` stands for the one that was named while tracing.
+Outcome analyse_trace(const SavedTrace& trace, const std::string& wanted_kernel,
+                      const std::optional<std::filesystem::path>& out);
 
 }  // namespace stallmap::trace

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "trace/analysis/thresholds.hpp"
+#include "trace/output/advice.hpp"
+
 namespace stallmap::trace {
 namespace {
 
@@ -10,6 +13,16 @@ std::string scaled(double value, double step, std::initializer_list<const char*>
   for (; value >= step && unit + 1 != units.end(); ++unit) value /= step;
   return value >= 100 ? fmt::format("{:.0f} {}", value, *unit)
                       : fmt::format("{:.3g} {}", value, *unit);
+}
+
+std::string split_of(const StallSite& site) {
+  const std::array times{site.waiting, site.staging, site.transfer, site.rest()};
+  Strings parts;
+  for (std::size_t part = 0; part < kParts.size(); ++part) {
+    if (times.at(part) > 0)
+      parts.push_back(format_time(times.at(part)) + " " + kParts.at(part).second);
+  }
+  return join(parts, ", ");
 }
 
 }  // namespace
@@ -40,6 +53,77 @@ std::string leaders(const Tally& tally) {
     parts.push_back(fmt::format("{} ({})", name, format_time(time)));
   }
   return join(parts, ", ");
+}
+
+std::string direction(Memory source, Memory destination) {
+  if (source == Memory::kUnknown) return std::string(name_of(destination));
+  return fmt::format("{} to {}", name_of(source), name_of(destination));
+}
+
+std::string cause_of(const StallSite& site) {
+  std::string name(name_of(site.cause));
+  if (site.evidence == Evidence::kNone) return name;
+  return name + (site.evidence == Evidence::kRecorded ? " (recorded by CUPTI)"
+                                                      : " (inferred from intervals)");
+}
+
+std::string headline_of(const StallSite& site) {
+  return fmt::format("{} in {}: {}", format_time(site.lost), site.place.call, cause_of(site));
+}
+
+std::vector<std::pair<std::string, std::string>> details_of(const StallSite& site,
+                                                            std::size_t most_callers) {
+  std::vector<std::pair<std::string, std::string>> details;
+  const auto add = [&](const char* label, const std::string& value) {
+    if (!value.empty()) details.emplace_back(label, value);
+  };
+  add("where", site.place.site.describe());
+  add("through", site.place.through);
+  for (std::size_t index = 0; index < std::min(most_callers, site.place.callers.size()); ++index) {
+    add("from", site.place.callers[index].describe());
+  }
+  add("range", leaders(site.ranges));
+  add("calls", fmt::format("{}, median {}, max {}{}", site.durations.values.size(),
+                           format_time(site.durations.median()), format_time(site.durations.max()),
+                           site.never_returned ? ", and the last never returned" : ""));
+  if (site.bytes != 0) {
+    add("bytes", format_bytes(site.bytes) + ", " + direction(site.source, site.destination));
+  }
+  add("time", split_of(site));
+  add("behind", leaders(site.awaited));
+  add("held by", leaders(site.holders));
+  const Advice advice = advise(site);
+  add("cure", advice.cure);
+  add("see", advice.command);
+  return details;
+}
+
+std::string coverage_of(const Findings& findings) {
+  return fmt::format("{} recorded in {} by {}; {} dropped", counted(findings.calls, "CUDA call"),
+                     format_time(findings.recorded_time), counted(findings.processes, "process"),
+                     counted(findings.dropped, "record"));
+}
+
+std::string verdict_of(const Findings& findings) {
+  if (findings.records == 0)
+    return "Nothing was recorded, so there is no telling whether the program stalls.";
+  if (findings.stalls.empty()) {
+    return findings.partial
+               ? "The trace is partial, so it cannot rule out stalls. Its records show none."
+               : fmt::format("No stalls: no call site lost {}.", format_time(kSmallestFinding));
+  }
+  double lost = 0;
+  for (const StallSite& site : findings.stalls) lost += site.lost;
+  return fmt::format("Host time lost: {} at {}", format_time(lost),
+                     counted(findings.stalls.size(), "call site"));
+}
+
+std::string set_up_of(const Findings& findings) {
+  if (findings.set_up.amounts.empty()) return "";
+  double total = 0;
+  for (const auto& entry : findings.set_up.amounts) total += entry.second;
+  return fmt::format("One-time set-up, not blamed: {} in {}", format_time(total),
+                     leaders(findings.set_up));
 }
 
 }  // namespace stallmap::trace

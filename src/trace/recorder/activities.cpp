@@ -3,11 +3,14 @@
 
 #include "trace/recorder/activities.hpp"
 
+#include <cstddef>
 #include <cstdlib>
+#include <cstring>
 #include <stdexcept>
 #include <vector>
 
 #include "trace/recorder/buffer_pool.hpp"
+#include "trace/recorder/cupti_api.hpp"
 
 namespace stallmap::trace {
 namespace {
@@ -61,6 +64,24 @@ void store_copy(const Copy& copy) {
   work.source = memory_of(copy.srcKind);
   work.destination = memory_of(copy.dstKind);
   destination->append(work);
+}
+
+void store(const CUpti_ActivityMemcpy5& copy) {
+  store_copy(copy);
+  // From CUDA 12.8 one record can stand for several copies of a batch, and their count follows.
+  constexpr std::uint32_t kCuda12_8 = 26;
+#if CUPTI_API_VERSION >= 26
+  static_assert(offsetof(CUpti_ActivityMemcpy6, copyCount) == sizeof copy);
+#endif
+  if (cupti.version < kCuda12_8) return;
+  std::uint64_t count = 0;
+  std::memcpy(&count, reinterpret_cast<const char*>(&copy) + sizeof copy, sizeof count);
+  if (count <= 1) return;
+  destination->append(BatchRecord{{},
+                                  copy.correlationId,
+                                  static_cast<std::uint32_t>(count),
+                                  memory_of(copy.srcKind),
+                                  memory_of(copy.dstKind)});
 }
 
 void store(const CUpti_ActivityMemset4& memset) {
@@ -136,7 +157,7 @@ void store_any(const CUpti_Activity* activity) {
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
       return store(as<CUpti_ActivityKernel9>(activity));
     case CUPTI_ACTIVITY_KIND_MEMCPY:
-      return store_copy(as<CUpti_ActivityMemcpy5>(activity));
+      return store(as<CUpti_ActivityMemcpy5>(activity));
     case CUPTI_ACTIVITY_KIND_MEMCPY2:
       return store_copy(as<CUpti_ActivityMemcpyPtoP4>(activity));
     case CUPTI_ACTIVITY_KIND_MEMSET:
@@ -167,7 +188,7 @@ void CUPTIAPI lend_buffer(std::uint8_t** buffer, std::size_t* size, std::size_t*
 void CUPTIAPI take_buffer(CUcontext, std::uint32_t, std::uint8_t* buffer, std::size_t size,
                           std::size_t used) {
   CUpti_Activity* activity = nullptr;
-  while (cuptiActivityGetNextRecord(buffer, used, &activity) == CUPTI_SUCCESS) {
+  while (cupti.next_record(buffer, used, &activity) == CUPTI_SUCCESS) {
     try {
       store_any(activity);
     } catch (const std::exception&) {
@@ -176,7 +197,7 @@ void CUPTIAPI take_buffer(CUcontext, std::uint32_t, std::uint8_t* buffer, std::s
   }
   pool->take_back({buffer, size});
   std::size_t dropped = 0;
-  if (cuptiActivityGetNumDroppedRecords(nullptr, 0, &dropped) == CUPTI_SUCCESS) {
+  if (cupti.dropped_records(nullptr, 0, &dropped) == CUPTI_SUCCESS) {
     destination->count_dropped(dropped);
   }
 }
@@ -185,31 +206,24 @@ std::uint64_t CUPTIAPI timestamp() { return static_cast<std::uint64_t>(now()); }
 
 }  // namespace
 
-void check_cupti(CUptiResult result, const char* action) {
-  if (result == CUPTI_SUCCESS) return;
-  const char* name = "an unknown error";
-  cuptiGetResultString(result, &name);
-  throw std::runtime_error(std::string("CUPTI could not ") + action + ": " + name);
-}
-
 void enable_activities(RecordFile& file, bool light) {
   destination = &file;
   pool = new BufferPool;
   std::uint8_t zeroed = 1;
   std::size_t size = sizeof zeroed;
-  check_cupti(
-      cuptiActivitySetAttribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, &size, &zeroed),
-      "skip clearing buffers");
-  check_cupti(cuptiActivityRegisterTimestampCallback(timestamp), "use the recorder's clock");
-  check_cupti(cuptiSetThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM), "use system thread ids");
-  check_cupti(cuptiActivityRegisterCallbacks(lend_buffer, take_buffer), "take buffers");
+  check_cupti(cupti.set_attribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, &size, &zeroed),
+              "skip clearing buffers");
+  check_cupti(cupti.set_clock(timestamp), "use the recorder's clock");
+  check_cupti(cupti.set_thread_id_type(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM),
+              "use system thread ids");
+  check_cupti(cupti.set_buffer_callbacks(lend_buffer, take_buffer), "take buffers");
   for (const auto kind :
        {CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET,
         CUPTI_ACTIVITY_KIND_OVERHEAD, CUPTI_ACTIVITY_KIND_STREAM, CUPTI_ACTIVITY_KIND_CONTEXT}) {
-    check_cupti(cuptiActivityEnable(kind), "record GPU activity");
+    check_cupti(cupti.enable_activity(kind), "record GPU activity");
   }
   if (!light) {
-    check_cupti(cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL), "record kernels");
+    check_cupti(cupti.enable_activity(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL), "record kernels");
   }
 }
 
@@ -220,8 +234,8 @@ void enable_managed_counters(RecordFile& file) {
         {CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_SCOPE_PROCESS_SINGLE_DEVICE, counter.first, 0, 1});
   }
   const auto count = static_cast<std::uint32_t>(counters.size());
-  if (cuptiActivityConfigureUnifiedMemoryCounter(counters.data(), count) != CUPTI_SUCCESS ||
-      cuptiActivityEnable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER) != CUPTI_SUCCESS) {
+  if (cupti.configure_managed_counters(counters.data(), count) != CUPTI_SUCCESS ||
+      cupti.enable_activity(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER) != CUPTI_SUCCESS) {
     file.append(ManagedRecord{{}, ManagedKind::kNotCounted, 0, 0, 0});
   }
 }

@@ -1,13 +1,8 @@
 #pragma once
 
-#include <cupti.h>
-
 #include "trace/recorder/record_file.hpp"
 
 namespace stallmap::trace {
-
-/// Throws std::runtime_error, naming `action`, unless `result` is success.
-void check_cupti(CUptiResult result, const char* action);
 
 /// Has CUPTI's activity records written to `file`, which must last as long as the process.
 void enable_activities(RecordFile& file, bool light);

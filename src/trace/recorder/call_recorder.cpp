@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "trace/recorder/cupti_api.hpp"
 #include "trace/recorder/origin.hpp"
 #include "trace/recorder/per_thread.hpp"
 
@@ -27,7 +28,7 @@ std::uint32_t stream_id(CUcontext context, CUstream stream, bool per_thread_stre
   if (stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD) stream = nullptr;
   std::uint32_t id = 0;
   const CUptiResult result =
-      cuptiGetStreamIdEx(stream == nullptr ? context : nullptr, stream, per_thread ? 1 : 0, &id);
+      cupti.stream_id(stream == nullptr ? context : nullptr, stream, per_thread ? 1 : 0, &id);
   return result == CUPTI_SUCCESS ? id : kUnknownStream;
 }
 
@@ -55,7 +56,7 @@ void CallRecorder::enable(CUpti_SubscriberHandle subscriber) {
   for (const auto domain : {CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_CB_DOMAIN_DRIVER_API}) {
     for (CUpti_CallbackId id = 1; id < kIdsPerDomain; ++id) {
       const char* name = nullptr;
-      if (cuptiGetCallbackName(domain, id, &name) != CUPTI_SUCCESS || name == nullptr) continue;
+      if (cupti.callback_name(domain, id, &name) != CUPTI_SUCCESS || name == nullptr) continue;
       Function& function = functions_[index_of(domain, id)];
       function.name = public_name(name);
       function.kind = call_kind(function.name);
@@ -64,7 +65,7 @@ void CallRecorder::enable(CUpti_SubscriberHandle subscriber) {
       const bool seen_in_driver =
           function.kind == CallKind::kKernelLaunch && domain == CUPTI_CB_DOMAIN_RUNTIME_API;
       if (function.kind != CallKind::kTrivial && !seen_in_driver)
-        cuptiEnableCallback(1, subscriber, domain, id);
+        cupti.enable_callback(1, subscriber, domain, id);
     }
   }
 }
@@ -155,7 +156,9 @@ bool CallRecorder::is_wanted(Thread& thread, CallKind kind) const {
   if (wanted_kernel_.empty() || thread.kernel == nullptr) return false;
   if (thread.wanted_kernels.size() == kMostRememberedKernels) thread.wanted_kernels.clear();
   const auto [entry, is_new] = thread.wanted_kernels.try_emplace(content_id(thread.kernel));
-  if (is_new) entry->second = kernel_matches(thread.kernel, wanted_kernel_);
+  if (is_new) {
+    entry->second = kernel_matches(thread.kernel, demangle_trusted(thread.kernel), wanted_kernel_);
+  }
   return entry->second;
 }
 

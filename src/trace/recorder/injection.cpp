@@ -1,6 +1,7 @@
 // The library's entry point: the driver loads it through CUDA_INJECTION64_PATH.
 
 #include <pthread.h>
+#include <semaphore.h>
 
 #include <cerrno>
 #include <chrono>
@@ -11,20 +12,19 @@
 
 #include "trace/recorder/activities.hpp"
 #include "trace/recorder/call_recorder.hpp"
+#include "trace/recorder/cupti_api.hpp"
+#include "trace/recorder/sudden_exit.hpp"
 
 namespace stallmap::trace {
 namespace {
 
 /// A killed program's last call is timed up to the last beat.
-constexpr std::chrono::milliseconds kHeartbeat{25};
+constexpr Nanoseconds kHeartbeat = 25'000'000;
 /// It loses the GPU records since the last flush, but no call.
 constexpr unsigned kBeatsPerFlush = 8;
 constexpr unsigned kBeatsPerLightFlush = 40;
-
-std::string setting(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
+/// A thread that ends the process from a signal handler may hold a lock that the flush needs.
+constexpr Nanoseconds kLongestLastFlush = 2'000'000'000;
 
 struct Recorder {
   bool light = !setting(kLightVariable).empty();
@@ -32,7 +32,8 @@ struct Recorder {
   CallRecorder calls{file, light, setting(kCallersVariable)};
   std::once_flag first_context;
   std::mutex flush_mutex;
-  bool exiting = false;
+  sem_t finish_requested{};
+  std::atomic<bool> finished = false;
 };
 
 // Never destroyed, since CUDA is called during exit. Null in a forked child, which shares the
@@ -64,14 +65,36 @@ void CUPTIAPI on_callback(void*, CUpti_CallbackDomain domain, CUpti_CallbackId i
   errno = program_errno;
 }
 
+void finish() {
+  Recorder* recorder = active;
+  if (recorder == nullptr) return;
+  const std::scoped_lock lock(recorder->flush_mutex);
+  cupti.flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  recorder->file.mark_alive();
+  recorder->file.mark_finished();
+  recorder->finished = true;
+}
+
+/// Safe in a signal handler, since the flushing thread does the work.
+void request_finish() {
+  Recorder* recorder = active;
+  if (recorder == nullptr) return;
+  sem_post(&recorder->finish_requested);
+  for (const Nanoseconds start = now(); !recorder->finished && now() - start < kLongestLastFlush;) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+}
+
 void flush_periodically(Recorder& recorder) {
   const unsigned period = recorder.light ? kBeatsPerLightFlush : kBeatsPerFlush;
   for (unsigned beat = 1;; ++beat) {
-    std::this_thread::sleep_for(kHeartbeat);
+    const Nanoseconds next = now() + kHeartbeat;
+    const timespec until{next / 1'000'000'000, next % 1'000'000'000};
+    if (sem_clockwait(&recorder.finish_requested, CLOCK_MONOTONIC, &until) == 0) return finish();
     const std::scoped_lock lock(recorder.flush_mutex);
-    if (recorder.exiting) return;
+    if (recorder.finished) return;
     recorder.file.mark_alive();
-    if (beat % period == 0) cuptiActivityFlushAll(0);
+    if (beat % period == 0) cupti.flush(0);
   }
 }
 
@@ -90,31 +113,19 @@ void start_flushing(Recorder& recorder) {
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
 }
 
-void finish() {
-  Recorder* recorder = active;
-  if (recorder == nullptr) return;
-  const std::scoped_lock lock(recorder->flush_mutex);
-  recorder->exiting = true;
-  cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-  recorder->file.mark_alive();
-  recorder->file.mark_finished();
-}
-
 void attach(Recorder& recorder) {
-  CUpti_SubscriberHandle subscriber = nullptr;
-  const CUptiResult subscribed = cuptiSubscribe(&subscriber, on_callback, nullptr);
-  if (subscribed == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) {
-    throw std::runtime_error("another profiler is using CUPTI, which serves one at a time");
-  }
-  check_cupti(subscribed, "start");
+  CUpti_SubscriberHandle subscriber = subscribe_to_cupti(on_callback);
   enable_activities(recorder.file, recorder.light);
   recorder.calls.enable(subscriber);
-  cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED);
-  cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR);
+  cupti.enable_callback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
+                        CUPTI_CBID_RESOURCE_CONTEXT_CREATED);
+  cupti.enable_callback(1, subscriber, CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR);
+  sem_init(&recorder.finish_requested, 0, 0);
   active = &recorder;
   pthread_atfork(nullptr, nullptr, [] { active = nullptr; });
   std::atexit(finish);
   start_flushing(recorder);
+  call_before_sudden_exit(request_finish);
 }
 
 void start() {
@@ -139,7 +150,7 @@ void start() {
 extern "C" void stallmap_flush_records() {
   if (Recorder* recorder = active) {
     const std::scoped_lock lock(recorder->flush_mutex);
-    cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    cupti.flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
   }
 }
 

@@ -20,7 +20,7 @@ namespace {
 
 // A program that never closes its ranges must not make the recorder grow.
 constexpr std::size_t kMostOpenRanges = 1024;
-constexpr std::size_t kLongestName = 256;
+constexpr std::size_t kLongestRangeName = 256;
 
 struct Range {
   std::string name;
@@ -51,12 +51,12 @@ SharedRanges& shared() {
 constexpr unsigned kOrderBits = 40;
 
 std::string name_of(const char* text) {
-  return text == nullptr ? "" : std::string(std::string_view(text).substr(0, kLongestName));
+  return text == nullptr ? "" : std::string(std::string_view(text).substr(0, kLongestRangeName));
 }
 
 std::string name_of(const wchar_t* text) {
   std::string name;
-  for (; text != nullptr && *text != 0 && name.size() < kLongestName; ++text) {
+  for (; text != nullptr && *text != 0 && name.size() < kLongestRangeName; ++text) {
     append_utf8(name, static_cast<char32_t>(*text));
   }
   return name;

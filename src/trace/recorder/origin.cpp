@@ -4,9 +4,9 @@
 #include <link.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <vector>
 
+#include "trace/recorder/loaded_binaries.hpp"
 #include "trace/recorder/nvtx_ranges.hpp"
 #include "trace/recorder/python_frames.hpp"
 
@@ -14,6 +14,7 @@ namespace stallmap::trace {
 namespace {
 
 constexpr int kMostNativeFrames = 48;
+constexpr std::size_t kMostPythonFrames = 24;
 
 struct Placement {
   std::uintptr_t address;
@@ -33,12 +34,6 @@ int place_in_binary(dl_phdr_info* binary, std::size_t, void* data) {
   return 0;
 }
 
-std::string absolute_path(const std::string& binary) {
-  std::error_code ignored;
-  return binary.empty() ? std::filesystem::read_symlink("/proc/self/exe", ignored)
-                        : std::filesystem::absolute(binary, ignored);
-}
-
 std::vector<RawFrame> native_frames(RecordFile& file, std::span<void* const> return_addresses) {
   std::vector<Placement> placements;
   // The byte before a return address is in the call, and so on the caller's line.
@@ -49,7 +44,7 @@ std::vector<RawFrame> native_frames(RecordFile& file, std::span<void* const> ret
   std::vector<RawFrame> frames;
   for (const Placement& placement : placements) {
     if (!placement.found) continue;
-    frames.push_back({file.define_text(absolute_path(placement.binary)), placement.address, 0});
+    frames.push_back({file.define_text(true_path(placement.binary)), placement.address, 0});
   }
   return frames;
 }
@@ -67,7 +62,7 @@ ContentId capture_origin(RecordFile& file, std::string_view kernel) {
   // In a sanitized program, backtrace is wrapped and reports a frame of the sanitizer's first.
   const auto caller = std::ranges::find(stack, __builtin_return_address(0));
   if (caller != stack.end()) stack = {caller, stack.end()};
-  const std::vector<PythonFrame> python = python_frames();
+  const std::vector<PythonFrame> python = python_frames(kMostPythonFrames);
 
   OriginRecord origin{};
   origin.range = file.define_text(enclosing_range());
@@ -80,6 +75,10 @@ ContentId capture_origin(RecordFile& file, std::string_view kernel) {
   }
   if (!file.claim(origin.id)) return origin.id;
 
+  if (const std::string note = unreadable_python();
+      !note.empty() && file.claim(combine(0, content_id(note)))) {
+    file.add_note(note);
+  }
   std::vector<RawFrame> frames = native_frames(file, stack);
   for (const PythonFrame& frame : python) {
     frames.push_back({file.define_text(python_file(frame)), static_cast<std::uint64_t>(frame.line),

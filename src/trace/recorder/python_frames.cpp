@@ -18,44 +18,56 @@
 namespace stallmap::trace {
 namespace {
 
-constexpr std::size_t kMostFrames = 24;
-
 /// Byte offsets in CPython's structures, which are fixed within a minor version.
 struct Layout {
-  unsigned long version;
+  std::string_view version;
   std::size_t thread_frame;
-  std::optional<std::size_t> c_frame_frame;  // before 3.13 the thread points to a C frame first
+  std::optional<std::size_t> c_frame_frame;  // in 3.11 and 3.12 the thread points to a C frame
   std::size_t frame_code;
   std::size_t frame_previous;
-  std::size_t frame_owner;
-  std::size_t code_instructions;
+  std::size_t frame_instruction;
+  std::optional<std::size_t> frame_owner;
+  std::optional<std::size_t> code_instructions;  // without it, a frame counts instructions
+  std::size_t code_file;
+  std::size_t code_name;
 };
-constexpr std::array kLayouts{Layout{0x030B, 56, 8, 32, 48, 69, 184},
-                              Layout{0x030C, 56, 0, 0, 8, 70, 192},
-                              Layout{0x030D, 72, std::nullopt, 0, 8, 70, 200}};
-constexpr std::size_t kFrameInstruction = 56;
-constexpr std::size_t kCodeFile = 112;
-constexpr std::size_t kCodeQualifiedName = 128;
+constexpr std::array kLayouts{Layout{"3.10.", 24, {}, 32, 24, 96, {}, {}, 104, 112},
+                              Layout{"3.11.", 56, 8, 32, 48, 56, 69, 184, 112, 128},
+                              Layout{"3.12.", 56, 0, 0, 8, 56, 70, 192, 112, 128},
+                              Layout{"3.13.", 72, {}, 0, 8, 56, 70, 200, 112, 128},
+                              Layout{"3.14.", 72, {}, 0, 8, 56, 74, 208, 112, 128}};
+/// From this owner on, a frame is the interpreter's own and has no code.
 constexpr char kOwnedByC = 3;
+/// 3.14 keeps flags in the low bits of a frame's reference to its code.
+constexpr std::uintptr_t kReferenceFlags = 3;
+constexpr int kInstructionBytes = 2;
 
 template <class Function>
 Function* find(const char* name) {
   return reinterpret_cast<Function*>(dlsym(RTLD_DEFAULT, name));
 }
 
-const Layout* find_layout() {
-  const auto* version = find<const unsigned long>("Py_Version");
-  // Free-threaded and debug builds, which export these, lay objects out differently.
-  if (version == nullptr || find<void>("_Py_DecRefShared") != nullptr ||
-      find<void>("_Py_NegativeRefcount") != nullptr) {
-    return nullptr;
-  }
-  const auto* layout = std::ranges::find(kLayouts, *version >> 16U, &Layout::version);
+/// As in `3.12.1`; empty if there is no Python here. Builds that lay objects out differently get a
+/// word in front.
+std::string find_version() {
+  if (find<void>("PyPy_GetVersion") != nullptr) return "from PyPy";
+  auto* const describe = find<const char*()>("Py_GetVersion");
+  if (describe == nullptr) return "";
+  const std::string_view text = describe();
+  const std::string version(text.substr(0, text.find(' ')));
+  if (find<void>("_Py_DecRefShared") != nullptr) return "free-threaded " + version;
+  return find<void>("_Py_NegativeRefcount") != nullptr ? "debug " + version : version;
+}
+
+const Layout* find_layout(std::string_view version) {
+  const auto* layout = std::ranges::find_if(
+      kLayouts, [&](const Layout& known) { return version.starts_with(known.version); });
   return layout == kLayouts.end() ? nullptr : layout;
 }
 
 struct Interpreter {
-  const Layout* layout = find_layout();
+  std::string version = find_version();
+  const Layout* layout = find_layout(version);
   int (*is_running)() = find<int()>("Py_IsInitialized");
   const char* (*this_thread)() = find<const char*()>("PyGILState_GetThisThreadState");
   int (*line_at)(const void*, int) = find<int(const void*, int)>("PyCode_Addr2Line");
@@ -65,8 +77,9 @@ struct Interpreter {
 };
 
 const Interpreter& interpreter() {
-  static const Interpreter found;
-  return found;
+  // Never destroyed: CUDA is called during exit.
+  static const auto* const found = new Interpreter;
+  return *found;
 }
 
 const char* pointer_at(const void* object, std::size_t offset) {
@@ -86,9 +99,27 @@ std::string text_at(const void* code, std::size_t offset) {
   return text;
 }
 
+/// The offset in bytes of the instruction that `frame` is running.
+int instruction_of(const Layout& layout, const char* frame, const char* code) {
+  if (layout.code_instructions) {
+    return static_cast<int>(pointer_at(frame, layout.frame_instruction) -
+                            (code + *layout.code_instructions));
+  }
+  int index = 0;
+  std::memcpy(&index, frame + layout.frame_instruction, sizeof index);
+  return index * kInstructionBytes;
+}
+
 }  // namespace
 
-std::vector<PythonFrame> python_frames() {
+std::string unreadable_python() {
+  const Interpreter& python = interpreter();
+  if (python.version.empty() || python.layout != nullptr) return "";
+  return "Python lines are missing: this Python is " + python.version +
+         ", and stallmap reads the standard builds of CPython 3.10 to 3.14.";
+}
+
+std::vector<PythonFrame> python_frames(std::size_t most) {
   const Interpreter& python = interpreter();
   if (python.layout == nullptr || python.is_running() == 0) return {};
   const Layout& layout = *python.layout;
@@ -98,20 +129,23 @@ std::vector<PythonFrame> python_frames() {
   if (frame != nullptr && layout.c_frame_frame) frame = pointer_at(frame, *layout.c_frame_frame);
 
   std::vector<PythonFrame> frames;
-  for (; frame != nullptr && frames.size() < kMostFrames;
+  for (; frame != nullptr && frames.size() < most;
        frame = pointer_at(frame, layout.frame_previous)) {
-    if (frame[layout.frame_owner] == kOwnedByC) continue;
+    if (layout.frame_owner && frame[*layout.frame_owner] >= kOwnedByC) continue;
     const char* code = pointer_at(frame, layout.frame_code);
-    const auto offset = pointer_at(frame, kFrameInstruction) - (code + layout.code_instructions);
-    frames.push_back({code, std::max(0, python.line_at(code, static_cast<int>(offset)))});
+    code -= reinterpret_cast<std::uintptr_t>(code) & kReferenceFlags;
+    frames.push_back(
+        {code, std::max(0, python.line_at(code, instruction_of(layout, frame, code)))});
   }
   return frames;
 }
 
-std::string python_file(const PythonFrame& frame) { return text_at(frame.code, kCodeFile); }
+std::string python_file(const PythonFrame& frame) {
+  return text_at(frame.code, interpreter().layout->code_file);
+}
 
 std::string python_function(const PythonFrame& frame) {
-  return text_at(frame.code, kCodeQualifiedName);
+  return text_at(frame.code, interpreter().layout->code_name);
 }
 
 }  // namespace stallmap::trace

@@ -7,14 +7,14 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <chrono>
 #include <filesystem>
 #include <system_error>
 
+#include "trace/format/limits.hpp"
+
 namespace stallmap::trace {
 namespace {
-
-constexpr std::size_t kLargestStretch = 256 << 10;
-constexpr std::size_t kLongestText = 16 << 10;
 
 [[noreturn]] void fail(int error, const std::string& path) {
   throw std::system_error(error, std::generic_category(), "cannot write " + path);
@@ -22,9 +22,9 @@ constexpr std::size_t kLongestText = 16 << 10;
 
 std::string create_file(const std::string& folder) {
   if (std::filesystem::is_regular_file(folder)) return folder;
-  // A process id repeats after exec, and between containers.
+  // A process id repeats after exec, and between containers and hosts.
   for (int repeat = 1;; ++repeat) {
-    std::string path = folder + "/process-" + std::to_string(getpid()) +
+    std::string path = folder + "/" + kRecordsPrefix + std::to_string(getpid()) +
                        (repeat > 1 ? "-" + std::to_string(repeat) : "") + kRecordsExtension;
     const int descriptor = open(path.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
     if (descriptor >= 0) {
@@ -64,12 +64,23 @@ std::byte* RecordWriter::reserve(RecordFile& file, std::size_t bytes) {
 }
 
 RecordFile::RecordFile(const std::string& folder, bool light) : path_(create_file(folder)) {
-  header_ = new (map_more(sizeof(FileHeader)).data()) FileHeader{};
+  const std::span page = map_more(sizeof(FileHeader) + sizeof(ProcessRecord));
+  process_ = new (&page[sizeof(FileHeader)]) ProcessRecord{};
+  process_->header = {ProcessRecord::kType, sizeof(ProcessRecord) / 8};
+  process_->file_size = page.size();
+  const std::chrono::nanoseconds date = std::chrono::system_clock::now().time_since_epoch();
+  process_->wall_clock = date.count() - now();
+  store(setting(kInvocationVariable), process_->invocation);
+  gethostname(process_->host.data(), process_->host.size() - 1);
+
+  header_ = new (page.data()) FileHeader{};
   header_->format = kFormat;
   header_->pid = static_cast<std::uint32_t>(getpid());
   header_->light = light ? 1 : 0;
   header_->started = header_->last_alive = now();
-  store(program_invocation_short_name, header_->program);
+  // A program that sets its own title may have put its arguments there.
+  const std::string_view title = program_invocation_short_name;
+  store(title.substr(0, title.find(' ')), header_->program);
   header_->magic = kMagic;
 }
 
@@ -102,6 +113,7 @@ std::span<std::byte> RecordFile::map_more(std::size_t bytes) {
   bytes = (bytes + page - 1) / page * page;
   const std::size_t offset = size_.fetch_add(bytes);
 
+  if (offset + bytes > kLargestRecordsFile) fail(EFBIG, path_);
   // Passing the limit would raise SIGXFSZ in the program.
   rlimit limit{};
   if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && offset + bytes > limit.rlim_cur) fail(EFBIG, path_);
@@ -127,6 +139,12 @@ std::span<std::byte> RecordFile::map_more(std::size_t bytes) {
   }
   close(descriptor);
   if (address == MAP_FAILED) fail(error, path_);
+  if (process_ != nullptr) {
+    const std::atomic_ref size(process_->file_size);
+    std::uint64_t known = size;
+    while (known < offset + bytes && !size.compare_exchange_weak(known, offset + bytes)) {
+    }
+  }
   return {static_cast<std::byte*>(address), bytes};
 }
 

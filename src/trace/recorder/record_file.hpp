@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <cstdlib>
 #include <cstring>
 #include <mutex>
 #include <span>
@@ -15,6 +16,12 @@ namespace stallmap::trace {
 
 inline ContentId content_id(std::string_view bytes) {
   return std::hash<std::string_view>{}(bytes) | 1U;
+}
+
+/// An environment variable; empty if it is not set.
+inline std::string setting(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
 }
 
 class RecordFile;
@@ -80,6 +87,8 @@ class RecordFile {
   /// Writes the text unless it was written recently. Long texts are cut short.
   ContentId define_text(std::string_view text);
 
+  void add_note(std::string_view text) { append(NoteRecord{{}, 0, define_text(text)}); }
+
   /// True if `id` has yet to be defined. It forgets, so an id may be defined more than once.
   bool claim(ContentId id) {
     std::atomic<ContentId>& slot = defined_[(id >> 1U) % defined_.size()];
@@ -100,6 +109,7 @@ class RecordFile {
 
   std::string path_;
   FileHeader* header_ = nullptr;
+  ProcessRecord* process_ = nullptr;
   std::atomic<std::size_t> size_ = 0;
   std::atomic<bool> out_of_space_ = false;
   std::atomic<bool> has_problem_ = false;

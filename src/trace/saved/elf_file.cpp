@@ -8,13 +8,13 @@
 #include <fstream>
 #include <vector>
 
-#include "trace/format/names.hpp"
+#include "trace/format/limits.hpp"
+#include "trace/saved/demangle.hpp"
 
 namespace stallmap::trace {
 namespace {
 
 constexpr std::uint64_t kLongestSectionName = 64;
-constexpr std::uint64_t kLongestSymbol = 64 << 10;
 
 class ElfFile {
  public:
@@ -76,7 +76,7 @@ ElfFacts read_elf(const std::string& path, const std::set<std::uint64_t>& addres
       for (auto address = addresses.lower_bound(symbol.st_value);
            address != addresses.end() && *address - symbol.st_value < symbol.st_size; ++address) {
         const std::string function =
-            file.text(sections[section.sh_link], symbol.st_name, kLongestSymbol);
+            file.text(sections[section.sh_link], symbol.st_name, kLongestName);
         if (!function.empty()) facts.functions[*address] = demangle(function);
       }
     }

@@ -5,6 +5,9 @@
 #include <fstream>
 
 #include "support/file.hpp"
+#include "trace/format/limits.hpp"
+#include "trace/saved/command_name.hpp"
+#include "trace/saved/files.hpp"
 #include "trace/saved/printable.hpp"
 #include "trace/saved/whole_number.hpp"
 
@@ -18,10 +21,26 @@ bool refuse_deep_nesting(int depth, Json::parse_event_t, const Json&) {
   return true;
 }
 
+constexpr std::string_view kNamePrefix = "trace-";
+constexpr std::size_t kIdDigits = 16;
+
+void read_format_2(const Json& json, Manifest& manifest) {
+  json.at("id").get_to(manifest.id);
+  json.at("rank").get_to(manifest.rank);
+  json.at("host").get_to(manifest.host);
+  json.at("left_running").get_to(manifest.left_running);
+  json.at("sealed").get_to(manifest.sealed);
+  json.at("peers").get_to(manifest.peers);
+  for (const Json& file : json.at("files")) {
+    auto& checksum = manifest.files[file.at(0).get<std::string>()];
+    if (!file.at(1).is_null())
+      checksum = std::strtoull(file[1].get<std::string>().c_str(), nullptr, 16);
+  }
+}
+
 }  // namespace
 
-Manifest read_manifest(const std::filesystem::path& folder) {
-  const std::filesystem::path path = folder / kManifestFile;
+Manifest read_manifest(const std::filesystem::path& path) {
   const auto damaged = [&](const std::exception& error) {
     return UsageError(fmt::format("{} is damaged: {}", path.string(), printable(error.what())));
   };
@@ -32,10 +51,14 @@ Manifest read_manifest(const std::filesystem::path& folder) {
   }
   std::ifstream input(path);
   if (!input) throw_errno(fmt::format("read {} as a saved trace", path.string()));
+  if (std::filesystem::file_size(path, ignored) > kLargestManifest) {
+    throw UsageError(
+        fmt::format("{} is past the limit of {} MiB", path.string(), kLargestManifest >> 20U));
+  }
   try {
     const Json json = Json::parse(input, refuse_deep_nesting);
-    if (json.at("format") != kFormat) {
-      throw UsageError(fmt::format("{} has format {}, and this stallmap reads format {}",
+    if (json.at("format") != 1 && json["format"] != kFormat) {
+      throw UsageError(fmt::format("{} has format {}, and this stallmap reads formats 1 to {}",
                                    path.string(), printable(dump(json["format"])), kFormat));
     }
     Manifest manifest;
@@ -48,6 +71,12 @@ Manifest read_manifest(const std::filesystem::path& folder) {
                          whole_number<std::uint8_t>(ending.at("signal"))};
     }
     manifest.symbols = symbols_from_json(json.at("symbols"));
+    if (json["format"] == kFormat) {
+      read_format_2(json, manifest);
+    } else {
+      manifest.command = name_of_command(manifest.command, Files::kGone);
+      manifest.sealed = manifest.ending.has_value();
+    }
     return manifest;
   } catch (const Json::exception& error) {
     throw damaged(error);
@@ -56,42 +85,58 @@ Manifest read_manifest(const std::filesystem::path& folder) {
   }
 }
 
-void write_manifest(const std::filesystem::path& folder, const Manifest& manifest) {
-  Json json{{"format", kFormat},           {"stallmap_version", STALLMAP_VERSION},
-            {"command", manifest.command}, {"light", manifest.light},
-            {"callers", manifest.callers}, {"ending", nullptr},
-            {"notes", manifest.notes},     {"symbols", symbols_to_json(manifest.symbols)}};
+void write_manifest(const std::filesystem::path& file, const Manifest& manifest) {
+  Json files = Json::array();
+  for (const auto& [name, checksum] : manifest.files) {
+    files.push_back(
+        Json::array({name, checksum ? Json(fmt::format("{:016x}", *checksum)) : Json()}));
+  }
+  Json json{{"format", kFormat},
+            {"stallmap_version", STALLMAP_VERSION},
+            {"id", manifest.id},
+            {"rank", manifest.rank},
+            {"host", manifest.host},
+            {"peers", manifest.peers},
+            {"command", manifest.command},
+            {"light", manifest.light},
+            {"callers", manifest.callers},
+            {"ending", nullptr},
+            {"left_running", manifest.left_running},
+            {"sealed", manifest.sealed},
+            {"files", files},
+            {"notes", manifest.notes},
+            {"symbols", symbols_to_json(manifest.symbols)}};
   if (manifest.ending) {
     json["ending"] = {{"exit_status", manifest.ending->exit_status},
                       {"signal", manifest.ending->signal}};
   }
-  write_file(folder / kManifestFile, [&](std::ostream& out) { out << dump(json) << '\n'; });
+  write_file(file, [&](std::ostream& out) { out << dump(json) << '\n'; });
 }
 
-void add_symbols(const std::filesystem::path& folder, Manifest& manifest) {
-  Addresses addresses;
-  for (const auto& file : record_files(folder)) {
-    collect_addresses(read_process(file, Reading::kDefinitionsOnly), addresses);
-  }
-  Resolution resolution = resolve_symbols(addresses);
-  manifest.symbols = std::move(resolution.symbols);
-  if (resolution.lacks_addr2line) {
-    manifest.notes.emplace_back("Files and lines need addr2line: install binutils.");
-  }
+std::string manifest_name(const std::string& id, const char* extension) {
+  return fmt::format("{}{}{}", kNamePrefix, id, extension);
 }
 
-void write_file(const std::filesystem::path& path,
-                const std::function<void(std::ostream&)>& write) {
-  const std::filesystem::path draft = fmt::format("{}.{}.part", path.string(), getpid());
-  std::ofstream out(draft, std::ios::binary);
-  if (out) write(out);
-  if (out) out.close();
-  if (!out || std::rename(draft.c_str(), path.c_str()) != 0) {
-    const int error = errno;
-    std::remove(draft.c_str());
-    errno = error;
-    throw_errno("write " + path.string());
+std::string id_in_name(const std::filesystem::path& file) {
+  const std::string stem = file.stem();
+  const bool fits = stem.starts_with(kNamePrefix) &&
+                    stem.size() == kNamePrefix.size() + kIdDigits &&
+                    stem.find_first_not_of("0123456789abcdef", kNamePrefix.size()) == stem.npos &&
+                    (file.extension() == ".json" || file.extension() == kRunningExtension);
+  return fits ? stem.substr(kNamePrefix.size()) : "";
+}
+
+std::vector<std::filesystem::path> manifest_files(const std::filesystem::path& folder) {
+  std::vector<std::filesystem::path> files;
+  std::error_code error;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, error)) {
+    if (entry.path().filename() == kManifestFile || !id_in_name(entry.path()).empty()) {
+      files.push_back(entry.path());
+    }
   }
+  if (error) throw UsageError(fmt::format("Cannot read {}: {}", folder.string(), error.message()));
+  std::ranges::sort(files, {}, [](const auto& file) { return std::pair(file.extension(), file); });
+  return files;
 }
 
 }  // namespace stallmap::trace

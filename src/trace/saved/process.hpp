@@ -24,7 +24,10 @@ struct Origin {
 
 /// Everything that one process recorded.
 struct Process {
+  std::uint32_t format = 0;
   std::uint32_t pid = 0;
+  std::string invocation;
+  std::string host;
   std::string program;
   std::string problem;
   bool light = false;
@@ -34,6 +37,10 @@ struct Process {
   Nanoseconds ended = 0;  // the last sign of life
   std::uint64_t dropped = 0;
   std::uint64_t records = 0;
+  std::uint64_t checksum = 0;
+  Nanoseconds wall_clock = 0;        // added to a time, it gives the date
+  Nanoseconds clock_correction = 0;  // the most that align_clocks moved a GPU time
+  Nanoseconds clock_conflict = 0;    // the most by which it could not make them agree
 
   std::unordered_map<ContentId, std::string> texts;
   std::unordered_map<std::uint32_t, Function> functions;
@@ -43,6 +50,8 @@ struct Process {
   std::vector<WorkRecord> work;           // by end, so unfinished work comes first
   std::vector<OverheadRecord> overheads;  // by correlation
   std::vector<ManagedRecord> managed;     // by end
+  std::vector<BatchRecord> batches;
+  std::vector<ContentId> notes;
 
   /// Lookups give an empty value for what was not recorded.
   [[nodiscard]] const std::string& text(ContentId id) const;
@@ -59,13 +68,13 @@ struct Process {
   void arrange();
 };
 
-enum class Reading { kEverything, kDefinitionsOnly };
+enum class Reading { kEverything, kDefinitionsOnly, kHeaderOnly };
 
-/// Keeps what precedes any damage. Throws UsageError for what is not records of this format.
+/// Keeps what precedes any damage. Throws UsageError for what is not records of a known format.
 Process read_process(std::istream& input, Reading reading = Reading::kEverything);
 Process read_process(const std::filesystem::path& file, Reading reading = Reading::kEverything);
 
-/// The files of records in a trace's folder, by name.
+/// The files in a folder that are named like records, by name. Throws UsageError past the limit.
 std::vector<std::filesystem::path> record_files(const std::filesystem::path& folder);
 
 }  // namespace stallmap::trace

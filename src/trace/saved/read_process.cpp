@@ -6,6 +6,9 @@
 #include <span>
 
 #include "support/file.hpp"
+#include "trace/format/limits.hpp"
+#include "trace/saved/checksum.hpp"
+#include "trace/saved/format1_checks.hpp"
 #include "trace/saved/process.hpp"
 
 namespace stallmap::trace {
@@ -55,6 +58,12 @@ class Parser {
         return add_as<StreamRecord>(bytes);
       case RecordType::kManaged:
         return add_as<ManagedRecord>(bytes);
+      case RecordType::kBatch:
+        return add_as<BatchRecord>(bytes);
+      case RecordType::kNote:
+        return add_as<NoteRecord>(bytes);
+      case RecordType::kProcess:  // its only place is after the header
+        break;
     }
     return false;
   }
@@ -77,7 +86,7 @@ class Parser {
   }
 
   bool keep(const TextRecord& record, Bytes tail) {
-    if (record.length > tail.size()) return false;
+    if (record.length > std::min(tail.size(), kLongestText)) return false;
     process_.texts.try_emplace(record.id, tail.data(), record.length);
     return true;
   }
@@ -100,6 +109,18 @@ class Parser {
     if (record.kind > StreamKind::kNonBlocking) return false;
     StreamRecord& known = process_.streams[record.stream];
     if (known.kind != StreamKind::kLegacy) known = record;
+    return true;
+  }
+
+  bool keep(const BatchRecord& record, Bytes) {
+    if (record.copies == 0 || std::max(record.source, record.destination) > Memory::kManaged)
+      return false;
+    process_.batches.push_back(record);
+    return true;
+  }
+
+  bool keep(const NoteRecord& record, Bytes) {
+    process_.notes.push_back(record.text);
     return true;
   }
 
@@ -129,20 +150,42 @@ class Parser {
   std::vector<FunctionRecord> functions_;
 };
 
-bool read_records(std::streambuf& input, Parser& parser) {
+/// Counts and sums what is read.
+struct Source {
+  std::streambuf& input;
+  std::uint64_t offset = 0;
+  Checksum checksum;
+
+  bool read(void* into, std::size_t bytes) {
+    const std::span space(static_cast<char*>(into), bytes);
+    const auto got = static_cast<std::size_t>(input.sgetn(space.data(), std::ssize(space)));
+    checksum.add(space.first(got));
+    offset += got;
+    return got == bytes;
+  }
+};
+
+std::uint64_t writer_of(RecordType type, Bytes record) {
+  if (type != RecordType::kCall) return StretchModel::kSharedWriter;
+  std::uint32_t thread = 0;
+  std::memcpy(&thread, &record[offsetof(CallRecord, thread)], sizeof thread);
+  return thread;
+}
+
+/// False if it met damage.
+bool read_records(Source& source, Parser& parser, StretchModel* stretches) {
   std::vector<char> record(kWord * 0xffff);
-  const auto read = [&](std::size_t offset, std::size_t bytes) {
-    return static_cast<std::size_t>(
-        input.sgetn(&record[offset], static_cast<std::streamsize>(bytes)));
-  };
-  for (;;) {
-    if (const std::size_t got = read(0, kWord); got != kWord) return got == 0;
+  while (source.read(record.data(), kWord)) {
     RecordHeader header{};
     std::memcpy(&header, record.data(), sizeof header);
     const std::size_t size = kWord * std::max<std::size_t>(header.words, 1);
-    if (read(kWord, size - kWord) != size - kWord) return false;
+    if (size > kWord && !source.read(&record[kWord], size - kWord)) return false;
     if (!parser.add(header.type, Bytes(record).first(size))) return false;
+    if (stretches != nullptr && header.type != RecordType::kUnfinished) {
+      stretches->add(writer_of(header.type, record), source.offset - size, size);
+    }
   }
+  return source.offset % kWord == 0;
 }
 
 }  // namespace
@@ -150,20 +193,30 @@ bool read_records(std::streambuf& input, Parser& parser) {
 Process read_process(std::istream& input, Reading reading) {
   Process process;
   FileHeader header{};
-  input.read(reinterpret_cast<char*>(&header), sizeof header);
+  Source source{*input.rdbuf()};
+  bool has_header = source.read(&header, sizeof header);
   if (header.magic == decltype(header.magic){}) {
     process.problem = "not traced: its file could not be written; the disk may be full";
     return process;
   }
   if (header.magic != kMagic) throw UsageError("it does not hold stallmap's records");
-  if (header.format != kFormat) {
-    throw UsageError(
-        fmt::format("it has format {}, and this stallmap reads format {}", header.format, kFormat));
+  if (header.format == 0 || header.format > kFormat) {
+    throw UsageError(fmt::format("it has format {}, and this stallmap reads formats 1 to {}",
+                                 header.format, kFormat));
   }
-  if (!input || !is_time(header.started) || !is_time(header.last_alive)) {
+  ProcessRecord details{};
+  if (header.format > 1) {
+    has_header =
+        source.read(&details, sizeof details) && details.header.type == ProcessRecord::kType;
+  }
+  if (!has_header || !is_time(header.started) || !is_time(header.last_alive)) {
     throw UsageError("its header is damaged");
   }
+  process.format = header.format;
   process.pid = header.pid;
+  process.invocation = text_of(details.invocation);
+  process.host = text_of(details.host);
+  process.wall_clock = details.wall_clock;
   process.program = text_of(header.program);
   process.problem = text_of(header.problem);
   process.light = header.light != 0;
@@ -171,17 +224,25 @@ Process read_process(std::istream& input, Reading reading) {
   process.started = header.started;
   process.ended = std::max(header.started, header.last_alive);
   process.dropped = header.dropped;
+  if (reading == Reading::kHeaderOnly) return process;
 
   Parser parser(process, reading);
-  const bool whole = read_records(*input.rdbuf(), parser);
-  process.damaged = !whole;
+  StretchModel stretches;
+  const bool is_format_1 = header.format == 1;
+  process.damaged = !read_records(source, parser, is_format_1 ? &stretches : nullptr) ||
+                    source.offset < details.file_size;
+  process.checksum = source.checksum.value();
   parser.name_functions();
   process.arrange();
+  // A full disk leaves a file of any size, and says so in the header.
+  if (is_format_1 && reading == Reading::kEverything && process.problem.empty()) {
+    process.damaged |= !stretches.allows(source.offset) || has_loose_ends(process);
+  }
   return process;
 }
 
 Process read_process(const std::filesystem::path& file, Reading reading) {
-  std::vector<char> buffer(1 << 20);
+  std::vector<char> buffer(reading == Reading::kHeaderOnly ? 1 << 10 : 1 << 20);
   std::ifstream input;
   input.rdbuf()->pubsetbuf(buffer.data(), std::ssize(buffer));
   input.open(file, std::ios::binary);
@@ -196,8 +257,14 @@ Process read_process(const std::filesystem::path& file, Reading reading) {
 std::vector<std::filesystem::path> record_files(const std::filesystem::path& folder) {
   std::vector<std::filesystem::path> files;
   for (const auto& entry : std::filesystem::directory_iterator(folder)) {
-    if (entry.path().extension() == kRecordsExtension && entry.is_regular_file()) {
+    const std::string name = entry.path().filename();
+    if (name.starts_with(kRecordsPrefix) && name.ends_with(kRecordsExtension) &&
+        entry.is_regular_file()) {
       files.push_back(entry.path());
+    }
+    if (files.size() > kMostFiles) {
+      throw UsageError(
+          fmt::format("{} is past the limit of {} processes", folder.string(), kMostFiles));
     }
   }
   std::ranges::sort(files);

@@ -9,6 +9,8 @@
 #include <span>
 
 #include "support/text.hpp"
+#include "trace/format/limits.hpp"
+#include "trace/saved/demangle.hpp"
 #include "trace/saved/elf_file.hpp"
 #include "trace/saved/whole_number.hpp"
 
@@ -17,12 +19,16 @@ namespace {
 
 constexpr std::size_t kAddressesPerCommand = 5000;
 constexpr int kCommandNotFound = 127;
+// Enough for gigabytes of debug information, and an end to a damaged binary's.
+constexpr int kAddr2lineSeconds = 300;
+constexpr int kAddr2lineKibibytes = 16 << 20;
 
 /// Nothing if addr2line is not installed.
 std::optional<std::string> run_addr2line(const std::string& binary,
                                          std::span<const std::uint64_t> addresses) {
-  const std::string command = fmt::format("addr2line -aifC -e {} {:x} 2>/dev/null </dev/null",
-                                          shell_word(binary), fmt::join(addresses, " "));
+  const std::string command = fmt::format(
+      "exec 2>/dev/null </dev/null; ulimit -St {}; ulimit -Sv {}; addr2line -aif -e {} {:x}",
+      kAddr2lineSeconds, kAddr2lineKibibytes, shell_word(binary), fmt::join(addresses, " "));
   FILE* pipe = popen(command.c_str(), "r");
   if (pipe == nullptr) return std::nullopt;
   std::string output;
@@ -48,7 +54,7 @@ void add_lines(const std::string& output, Symbols::mapped_type& places) {
       // With no line, addr2line's function is only the nearest symbol.
       if (line == 0) continue;
       const std::filesystem::path file = where.substr(0, colon);
-      inlined.push_back({lines[next], file.lexically_normal(), line});
+      inlined.push_back({demangle(lines[next]), file.lexically_normal(), line});
     }
     if (!inlined.empty()) places[address] = std::move(inlined);
   }
@@ -67,6 +73,9 @@ void collect_addresses(const Process& process, Addresses& addresses) {
 Resolution resolve_symbols(const Addresses& addresses) {
   Resolution resolution;
   for (const auto& [binary, wanted] : addresses) {
+    // The recorder gives absolute paths. Any other would let a trace bring binaries of its own.
+    const std::string path = std::filesystem::path(binary).lexically_normal();
+    if (!path.starts_with('/') || starts_with_any(path, {"/proc/", "/dev/fd/"})) continue;
     const ElfFacts facts = read_elf(binary, wanted);
     auto& places = resolution.symbols[binary];
     for (const auto& [address, function] : facts.functions) places[address] = {{function}};
@@ -102,7 +111,8 @@ Symbols symbols_from_json(const Json& json) {
   for (const auto& [binary, rows] : json.items()) {
     for (const Json& row : rows) {
       symbols[binary][whole_number<std::uint64_t>(row.at(0))].push_back(
-          {row.at(1).get<std::string>(), row.at(2).get<std::string>(),
+          {row.at(1).get<std::string>().substr(0, kLongestName),
+           row.at(2).get<std::string>().substr(0, kLongestText),
            whole_number<std::uint64_t>(row.at(3))});
     }
   }

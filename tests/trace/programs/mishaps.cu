@@ -10,12 +10,13 @@
 
 #include "examples/example.cuh"
 
-/// As a profiler inside the program would. The recorder's library leads to CUPTI's.
+/// As a profiler inside the program would. Its run path leads to the toolkit's CUPTI.
 void subscribe_to_cupti() {
   using Callback = void (*)();
-  void* recorder = dlopen(std::getenv("CUDA_INJECTION64_PATH"), RTLD_NOW);
+  void* library =
+      dlopen(("libcupti.so." + std::to_string(CUDART_VERSION / 1000)).c_str(), RTLD_NOW);
   const auto subscribe =
-      reinterpret_cast<int (*)(void**, Callback, void*)>(dlsym(recorder, "cuptiSubscribe"));
+      reinterpret_cast<int (*)(void**, Callback, void*)>(dlsym(library, "cuptiSubscribe"));
   void* subscriber = nullptr;
   if (subscribe(&subscriber, [] {}, nullptr) != 0) std::exit(3);
 }

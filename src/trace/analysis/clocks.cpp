@@ -1,0 +1,203 @@
+#include "trace/analysis/clocks.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <map>
+#include <span>
+
+#include "trace/analysis/work_index.hpp"
+
+namespace stallmap::trace {
+namespace {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+/// Twice what NTP may add to the pace of the host's clock.
+constexpr double kFastestDrift = 1e-3;
+/// Even the quickest launch or wake-up leaves about this much between the two clocks' events.
+constexpr double kLatency = 4'000;
+/// Within this span only the tightest bound of each kind is kept.
+constexpr Nanoseconds kBucket = 2'000'000;
+
+/// At `time` on its own clock, the GPU's lateness was at least, or at most, `lateness`.
+struct Bound {
+  Nanoseconds time;
+  Nanoseconds lateness;
+  bool is_least;
+};
+
+class Bounds {
+ public:
+  void add(const Bound& bound) {
+    Bound& kept = buckets_.try_emplace({bound.time / kBucket, bound.is_least}, bound).first->second;
+    if (bound.is_least ? bound.lateness > kept.lateness : bound.lateness < kept.lateness) {
+      kept = bound;
+    }
+  }
+  [[nodiscard]] std::vector<Bound> by_time() const {
+    std::vector<Bound> bounds;
+    for (const auto& entry : buckets_) bounds.push_back(entry.second);
+    std::ranges::stable_sort(bounds, {}, &Bound::time);
+    return bounds;
+  }
+
+ private:
+  std::map<std::pair<Nanoseconds, bool>, Bound> buckets_;
+};
+
+/// The host does such a copy itself, and times it.
+bool has_gpu_times(const WorkRecord& work) {
+  return work.end != 0 && !(on_host(work.source) && on_host(work.destination));
+}
+
+/// Follows the calls in order, and notes what each proves about each device's clock.
+class BoundFinder {
+ public:
+  explicit BoundFinder(const Process& process) {
+    const WorkIndex index(process);
+    // A device synchronization's record does not say which context it was for.
+    const bool one_context = std::ranges::all_of(process.work, [&](const WorkRecord& work) {
+      return work.context == process.work.front().context;
+    });
+    for (const CallRecord& call : process.calls) {
+      if (call.failed != 0 || call.end == 0) continue;
+      const Function& function = process.function(call);
+      for (const WorkRecord* work : index.queued_by(call)) queued(call, function, *work);
+      if (function.kind == CallKind::kStreamSynchronize) waited(call, streams_[call.stream]);
+      if (function.kind == CallKind::kEventSynchronize) waited(call, events_[call.event]);
+      if (function.kind == CallKind::kDeviceSynchronize && one_context) waited(call, anywhere_);
+      if (function.kind == CallKind::kEventRecord) {
+        const Latest& before = streams_[call.stream];
+        events_[call.event] = {before.queued <= call.start ? before.work : nullptr, call.end};
+      }
+    }
+  }
+
+  std::map<std::uint32_t, Bounds> by_device;
+
+ private:
+  struct Latest {
+    const WorkRecord* work = nullptr;
+    Nanoseconds queued = 0;  // only a call that begins later is sure to wait for it
+  };
+
+  void queued(const CallRecord& call, const Function& function, const WorkRecord& work) {
+    if (!has_gpu_times(work)) return;
+    by_device[work.device].add({work.start, work.start - call.start, false});
+    for (Latest* latest : {&streams_[work.stream], &anywhere_}) {
+      if (latest->work == nullptr || work.end > latest->work->end) *latest = {&work, call.end};
+    }
+    if (function.kind == CallKind::kSynchronousCopy && on_host(work.destination)) {
+      waited(call, {&work, call.start});
+    }
+  }
+
+  void waited(const CallRecord& call, const Latest& latest) {
+    if (latest.work == nullptr || latest.queued > call.start) return;
+    by_device[latest.work->device].add({latest.work->end, latest.work->end - call.end, true});
+  }
+
+  std::unordered_map<std::uint32_t, Latest> streams_;
+  std::unordered_map<std::uint32_t, Latest> events_;
+  Latest anywhere_;
+};
+
+/// The offsets, at the time of the first bound, that a given drift leaves possible.
+struct Range {
+  double least = -kInfinity;
+  double most = kInfinity;
+
+  Range(std::span<const Bound> bounds, double drift) {
+    for (const Bound& bound : bounds) {
+      const double offset = static_cast<double>(bound.lateness) -
+                            drift * static_cast<double>(bound.time - bounds.front().time);
+      if (bound.is_least) least = std::max(least, offset);
+      if (!bound.is_least) most = std::min(most, offset);
+    }
+  }
+  [[nodiscard]] double width() const { return most - least; }
+};
+
+/// The width is concave in the drift, so a ternary search finds its peak.
+double best_drift(std::span<const Bound> bounds) {
+  double low = -kFastestDrift;
+  double high = kFastestDrift;
+  for (int step = 0; step < 50; ++step) {
+    const double third = (high - low) / 3;
+    if (Range(bounds, low + third).width() < Range(bounds, high - third).width()) {
+      low += third;
+    } else {
+      high -= third;
+    }
+  }
+  return (low + high) / 2;
+}
+
+/// The lateness from `start` on.
+struct Line {
+  Nanoseconds start;
+  Nanoseconds end;
+  double offset;
+  double drift;
+};
+
+struct Fit {
+  std::vector<Line> lines;
+  double conflict = 0;
+
+  /// Where no one line fits, as when a clock is stepped or changes its pace, each half gets its
+  /// own.
+  void add(std::span<const Bound> bounds) {
+    const double drift = Range(bounds, 0).width() >= 0 ? 0 : best_drift(bounds);
+    const Range range(bounds, drift);
+    const Nanoseconds start = bounds.front().time;
+    const Nanoseconds end = bounds.back().time;
+    if (range.width() >= 0) {
+      const double margin = std::min(kLatency, range.width() / 2);
+      const bool is_right = drift == 0 && range.least <= 0 && range.most >= 0;
+      const double offset = std::min(std::max(0.0, range.least + margin), range.most - margin);
+      lines.push_back({start, end, is_right ? 0 : offset, drift});
+    } else if (const auto later =
+                   std::ranges::upper_bound(bounds, start + (end - start) / 2, {}, &Bound::time);
+               end - start > kBucket) {
+      add({bounds.begin(), later});
+      add({later, bounds.end()});
+    } else {
+      conflict = std::max(conflict, -range.width());
+      lines.push_back({start, end, 0, 0});
+    }
+  }
+
+  [[nodiscard]] Nanoseconds lateness_at(Nanoseconds time) const {
+    auto line = std::ranges::upper_bound(lines, time, {}, &Line::start);
+    // A bound stands for its whole bucket, so between two lines the nearer one holds.
+    if (line == lines.end() ||
+        (line != lines.begin() && time - std::prev(line)->end < line->start - time)) {
+      --line;
+    }
+    return std::llround(line->offset + line->drift * static_cast<double>(time - line->start));
+  }
+};
+
+}  // namespace
+
+void align_clocks(Process& process) {
+  std::map<std::uint32_t, Fit> fits;
+  for (const auto& [device, bounds] : BoundFinder(process).by_device) {
+    fits[device].add(bounds.by_time());
+    process.clock_conflict =
+        std::max<Nanoseconds>(process.clock_conflict, std::llround(fits[device].conflict));
+  }
+  for (WorkRecord& work : process.work) {
+    const auto fit = fits.find(work.device);
+    if (fit == fits.end() || !has_gpu_times(work)) continue;
+    const Nanoseconds lateness = fit->second.lateness_at(work.end);
+    process.clock_correction = std::max(process.clock_correction, std::abs(lateness));
+    work.end = std::max<Nanoseconds>(1, work.end - lateness);
+    work.start =
+        std::clamp<Nanoseconds>(work.start - fit->second.lateness_at(work.start), 1, work.end);
+  }
+  process.arrange();
+}
+
+}  // namespace stallmap::trace

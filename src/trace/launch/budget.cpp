@@ -1,0 +1,45 @@
+#include "trace/launch/budget.hpp"
+
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <fstream>
+
+#include "trace/saved/manifest.hpp"
+
+namespace stallmap::trace {
+namespace {
+
+constexpr rlim_t kBaseSeconds = 10;
+constexpr rlim_t kBytesPerSecond = 1 << 20;
+constexpr rlim_t kBaseMemory = 1 << 30;
+constexpr rlim_t kMemoryPerByte = 32;
+
+void lower(int resource, rlim_t most) {
+  rlimit limit{};
+  getrlimit(resource, &limit);
+  limit.rlim_cur = std::min(limit.rlim_cur, most);
+  setrlimit(resource, &limit);
+}
+
+}  // namespace
+
+void limit_to_budget_for(const std::filesystem::path& folder) {
+  rlim_t bytes = 0;
+  for (const auto& files : {manifest_files(folder), record_files(folder)}) {
+    for (const std::filesystem::path& file : files) {
+      struct stat facts{};
+      if (stat(file.c_str(), &facts) == 0) bytes += static_cast<rlim_t>(facts.st_size);
+    }
+  }
+  rlim_t pages_in_use = 0;
+  std::ifstream("/proc/self/statm") >> pages_in_use;
+  lower(RLIMIT_AS, pages_in_use * getpagesize() + kBaseMemory + kMemoryPerByte * bytes);
+  lower(RLIMIT_CPU, kBaseSeconds + bytes / kBytesPerSecond);
+  lower(RLIMIT_CORE, 0);
+  std::signal(SIGXCPU, SIG_DFL);
+}
+
+}  // namespace stallmap::trace

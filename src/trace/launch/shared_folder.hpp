@@ -1,0 +1,37 @@
+#pragma once
+
+#include "support/file.hpp"
+#include "trace/saved/manifest.hpp"
+
+namespace stallmap::trace {
+
+/// This process's rank under torchrun, mpirun or srun; empty outside them.
+std::string rank_in_job();
+
+/// One invocation's place in a folder that the other ranks of its job may be writing to as well.
+class SharedFolder {
+ public:
+  /// Announces the invocation. Throws UsageError if the folder holds an earlier run's trace, or
+  /// other files of a trace's names.
+  SharedFolder(std::filesystem::path folder, Manifest& manifest);
+
+  /// Leaves nothing behind, for a program that could not start.
+  void withdraw() const;
+
+  /// Saves the manifest of an invocation whose program has ended. Throws UsageError.
+  void save();
+
+  /// Saves it for the last time, and ends the announcement. Hold the folder's lock.
+  void leave();
+
+  /// Whether other invocations are still at work here.
+  [[nodiscard]] bool has_company() const;
+
+ private:
+  std::filesystem::path folder_;
+  Manifest& manifest_;
+  std::filesystem::path announcement_;
+  Descriptor sign_of_life_;
+};
+
+}  // namespace stallmap::trace

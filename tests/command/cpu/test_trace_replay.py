@@ -1,0 +1,108 @@
+"""Saved traces: those of version 0.1, damaged ones and hostile ones."""
+
+import json
+import os
+import shutil
+import tarfile
+
+import pytest
+from tracing import ROOT, findings, needs_recorder, python, script
+
+# What the stallmap of version 0.1 found in its traces: totals, and some columns of each table.
+RELEASED = json.loads((ROOT / "tests/trace/released_findings.json").read_text())
+
+
+@pytest.fixture
+def released(stallmap):
+    with tarfile.open(ROOT / "tests/released/0.1-traces.tar.xz") as archive:
+        for member in filter(tarfile.TarInfo.isfile, archive):
+            path = stallmap.folder / member.name
+            path.parent.mkdir(exist_ok=True)
+            path.write_bytes(archive.extractfile(member).read())
+    return stallmap.folder
+
+
+@pytest.fixture
+def capped(stallmap):
+    """A replay that goes wrong must not take the machine with it."""
+    memory = ["--as=4000000000"] if len(python()) == 1 else []  # A sanitizer maps terabytes.
+    stallmap.wrapper = ["prlimit", "--cpu=60", *memory]
+    return stallmap
+
+
+def test_released_traces_replay_with_the_findings_they_had(stallmap, released):
+    assert {path.name for path in released.iterdir()} == set(RELEASED["traces"])
+    for name, expected in RELEASED["traces"].items():
+        stallmap("trace", "--replay", name, "--out", f"{name}/new")
+        found = findings(released / name / "new")
+        for table, columns in RELEASED["columns"].items():
+            found[table] = [[row[column] for column in columns] for row in found[table]]
+        assert {key: found[key] for key in expected} == expected, name
+
+
+def test_a_released_traces_arguments_do_not_spread(stallmap, released):
+    path = released / "pytorch_loop/trace.json"
+    command = ["python3", "examples/train.py", "--token", "hunter2"]
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"command": command}))
+    output = stallmap("trace", "--replay", "pytorch_loop", "--out", "new")
+    assert "trace of python3 train.py\n" in output
+    assert not any(b"hunter2" in path.read_bytes() for path in (released / "new").iterdir())
+
+
+def test_copies_and_foreign_files_change_no_total(stallmap, released):
+    before = stallmap("trace", "--replay", "explicit_sync").splitlines()
+    (records,) = released.glob("explicit_sync/*.records")
+    shutil.copy(records, records.with_stem(records.stem + " copy"))
+    for name in (records.name, "trace.json"):
+        (records.parent / f"._{name}").write_bytes(b"\0\5\26\7\0\2\0\0Mac OS X")
+    after = stallmap("trace", "--replay", "explicit_sync").splitlines()
+    assert "copy.records is a copy of" in after.pop(2)
+    assert after == before
+
+
+@pytest.mark.parametrize("size", [8192, 100, 0, None])
+def test_a_cut_or_missing_file_is_no_pass(stallmap, released, size):
+    (records,) = released.glob("explicit_sync/*.records")
+    records.unlink() if size is None else os.truncate(records, size)
+    output = stallmap("trace", "--replay", "explicit_sync", status=2)
+    assert "PARTIAL" in output
+    assert "No stalls" not in output
+    assert "never started CUDA" not in output
+
+
+@pytest.mark.parametrize(("name", "size"), [("trace.json", 65 << 20), ("*.records", 33 << 30)])
+def test_a_file_past_its_limit_is_refused(capped, released, name, size):
+    os.truncate(next(released.glob(f"explicit_sync/{name}")), size)
+    assert "past the limit" in capped("trace", "--replay", "explicit_sync", status=2)
+
+
+def endless_symbol(name):
+    """Each argument is a pair of the one before, so the name would fill a terabyte."""
+    digits = "123456789ABCDEFGHIJKLMNOPQRSTUVWXY"
+    pairs = "".join(f"S_IS{digit}_S{digit}_E" for digit in "0" + digits)
+    return f"_Z{len(name)}{name}1AIiiE{pairs}"
+
+
+def waits_for(stallmap, symbols):
+    job = f"""
+        for index, symbol in enumerate({symbols}):
+            probe.record_wait_for(symbol.encode(), ctypes.c_long(index * 10**7))
+        probe.finish()
+    """
+    return script(stallmap, job)
+
+
+@needs_recorder
+def test_a_symbol_that_would_grow_without_end_stays_mangled(capped):
+    symbol = endless_symbol("f")
+    output = capped("trace", "--out", "t", *waits_for(capped, [symbol, "_Z5solvei"]))
+    for text in (output, capped("trace", "--replay", "t")):
+        assert f"{symbol} (5 ms)" in text
+        assert "solve (5 ms)" in text
+
+
+@needs_recorder
+def test_many_such_symbols_are_refused(capped):
+    symbols = [endless_symbol(f"f{index}") for index in range(500)]
+    assert "The records are kept" in capped("trace", "--out", "t", *waits_for(capped, symbols))
+    assert "grow without end" in capped("trace", "--replay", "t", status=2)

@@ -1,0 +1,148 @@
+"""The recorder inside real CUDA programs. A failed check prints all that the command did."""
+
+import importlib.util
+import subprocess
+
+import pytest
+from tracing import BUILD, findings, finish, needs_recorder, on_host, python, script
+
+pytestmark = needs_recorder
+
+WORKLOADS = BUILD / "examples/workloads"
+FIVE_STALLS = BUILD / "examples/explicit_sync"
+
+# Seven copies from the device, through the driver alone, so that Python starts quickly.
+WORK = """
+    def work(_=None):
+        cuda = ctypes.CDLL("libcuda.so.1")
+        context, memory = ctypes.c_void_p(), ctypes.c_void_p()
+        host, size = ctypes.create_string_buffer(64), ctypes.c_size_t(64)
+        assert cuda.cuInit(0) == cuda.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0) == 0
+        assert cuda.cuCtxSetCurrent(context) == cuda.cuMemAlloc_v2(ctypes.byref(memory), size) == 0
+        for _ in range(7):
+            assert cuda.cuMemcpyDtoH_v2(host, memory, size) == 0
+"""
+
+needs_torch = pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="no PyTorch")
+
+
+def whole(gpu, output):
+    print(output)
+    found = findings(gpu.folder / "t")
+    assert not found["partial"]
+    return found
+
+
+def trace(gpu, *command, **env):
+    return whole(gpu, gpu("trace", "--out", "t", *command, **env))
+
+
+def copies(found, **where):
+    return sum(row["count"] for row in found["copies"] if where.items() <= row.items())
+
+
+def test_multiprocessing_workers_lose_nothing(gpu):
+    job = """
+    import multiprocessing
+    if __name__ == "__main__":
+        for method in ("fork", "spawn"):
+            context = multiprocessing.get_context(method)
+            worker = context.Process(target=work)
+            worker.start()
+            worker.join()
+            assert worker.exitcode == 0
+            with context.Pool(1) as pool:
+                pool.apply(work)
+    """
+    found = trace(gpu, *script(gpu, WORK + job))
+    assert found["processes"] == 4
+    assert copies(found, function="work") == 4 * 7
+
+
+def test_a_daemon_records_after_stallmap_has_gone(gpu):
+    job = """
+    if os.fork() == 0:
+        os.setsid()
+        for stream in (1, 2):
+            os.dup2(os.open("log", os.O_WRONLY | os.O_CREAT | os.O_APPEND), stream)
+        for _ in range(3000):
+            if os.path.exists("go"): break
+            time.sleep(0.01)
+        work()
+        os._exit(0)
+    """
+    print(gpu("trace", *script(gpu, WORK + job), TMPDIR=str(gpu.folder)))
+    (gpu.folder / "go").touch()
+    gpu.wait_until(lambda: not gpu.processes())
+    print((gpu.folder / "log").read_text())
+    (kept,) = gpu.folder.glob("stallmap-trace-*")
+    assert copies(whole(gpu, gpu("trace", "--replay", kept, "--out", "t"))) == 7
+
+
+@needs_torch
+def test_torch_imported_after_cuda_has_started_gets_its_own_cupti(gpu):
+    job = """
+    work()
+    import torch
+    assert (torch.ones(4, device="cuda") * 2).sum().item() == 8
+    print(*{line.split(None, 5)[-1] for line in open("/proc/self/maps") if "cupti" in line})
+    """
+    found = trace(gpu, *script(gpu, WORK + job))
+    assert copies(found, function="work") == 7
+    assert copies(found, function="<module>") >= 1
+
+
+@needs_torch
+def test_torchrun_inside_and_outside(gpu):
+    launcher = [*python(), "-m", "torch.distributed.run", "--nproc-per-node=2", "--nnodes=1"]
+    launcher += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+    job = script(gpu, "import torch; assert torch.ones(4, device='cuda').sum().item() == 4")
+    assert copies(trace(gpu, *launcher, job[-1]), function="<module>", src="device") == 2
+
+    (gpu.folder / "t").rename(gpu.folder / "outside")
+    each = [*launcher, "--no-python", gpu.program, "trace", "--out", "t", FIVE_STALLS]
+    result = subprocess.run(each, cwd=gpu.folder, capture_output=True, text=True, timeout=100)
+    assert result.returncode == 0, result.stderr
+    found = whole(gpu, result.stderr)
+    assert (found["processes"], found["stalls"][0]["count"]) == (2, 10)
+
+
+def test_ranks_on_several_hosts_are_replayed_together(gpu):
+    words = [gpu.program, "trace", "--out", "t", FIVE_STALLS]
+    options = {
+        "cwd": gpu.folder,
+        "text": True,
+        "stdout": subprocess.PIPE,
+        "stderr": subprocess.PIPE,
+    }
+    ranks = [
+        subprocess.Popen(on_host(f"node{n}", words), env=gpu.env | {"PMI_RANK": str(n)}, **options)
+        for n in range(3)
+    ]
+    found = whole(gpu, "".join(map(finish, ranks)) + gpu("trace", "--replay", "t", "--out", "t"))
+    assert (found["processes"], found["stalls"][0]["count"]) == (3, 15)
+
+
+def test_a_batch_counts_each_copy(gpu):
+    process = gpu.start("trace", "--out", "t", WORKLOADS, "batch")
+    output = "".join(process.communicate(timeout=60))
+    if process.returncode == 77:
+        pytest.skip("no batch copies before CUDA 13")
+    assert process.returncode == 0, output
+    rows = whole(gpu, output)["copies"]
+    assert [(row["count"], row["bytes"]) for row in rows] == [(64, 64 * 4096)]
+
+
+@pytest.mark.parametrize(
+    ("workload", "causes"),
+    [
+        (["large-arguments"], {"full queue"}),
+        (["uploads", 64 << 10], {"full queue", "pageable copy"}),
+        (["uploads", 1 << 20], {"full queue", "pageable copy"}),
+    ],
+)
+def test_the_call_that_finds_a_small_queue_full_is_explained(gpu, workload, causes):
+    site = trace(gpu, WORKLOADS, *workload, CUDA_SCALE_LAUNCH_QUEUES="0.25x")["stalls"][0]
+    assert site["cause"] in causes
+    assert site["waited_for"].startswith("busy_for")
+    assert site["waiting_us"] == pytest.approx(300_000, rel=0.1)
