@@ -6,6 +6,7 @@
 #include <map>
 #include <span>
 
+#include "trace/analysis/thresholds.hpp"
 #include "trace/analysis/work_index.hpp"
 
 namespace stallmap::trace {
@@ -66,6 +67,7 @@ class BoundFinder {
       if (function.kind == CallKind::kStreamSynchronize) waited(call, streams_[call.stream]);
       if (function.kind == CallKind::kEventSynchronize) waited(call, events_[call.event]);
       if (function.kind == CallKind::kDeviceSynchronize && one_context) waited(call, anywhere_);
+      if (function.kind == CallKind::kRelease) may_have_waited(call, anywhere_);
       if (function.kind == CallKind::kEventRecord) {
         const Latest& before = streams_[call.stream];
         events_[call.event] = {before.queued <= call.start ? before.work : nullptr, call.end};
@@ -83,12 +85,17 @@ class BoundFinder {
 
   void queued(const CallRecord& call, const Function& function, const WorkRecord& work) {
     if (!has_gpu_times(work)) return;
-    by_device[work.device].add({work.start, work.start - call.start, false});
+    const Nanoseconds lateness = work.start - call.start;
+    by_device[work.device].add({work.start, lateness, false});
+    Nanoseconds& most = most_lateness_.try_emplace(work.device, lateness).first->second;
+    most = std::min(most, lateness);
     for (Latest* latest : {&streams_[work.stream], &anywhere_}) {
       if (latest->work == nullptr || work.end > latest->work->end) *latest = {&work, call.end};
     }
     if (function.kind == CallKind::kSynchronousCopy && on_host(work.destination)) {
       waited(call, {&work, call.start});
+    } else if (work.destination == Memory::kPageable) {
+      may_have_waited(call, {&work, call.start});
     }
   }
 
@@ -97,6 +104,15 @@ class BoundFinder {
     by_device[latest.work->device].add({latest.work->end, latest.work->end - call.end, true});
   }
 
+  /// CUDA does not promise that such a call waits. A long one did, if its work seems to outlast it
+  /// by no more than every launch so far seems to have been delayed.
+  void may_have_waited(const CallRecord& call, const Latest& latest) {
+    if (latest.work == nullptr || call.end - call.start < kShortestUnexplained) return;
+    const Nanoseconds lateness = latest.work->end - call.end;
+    if (lateness > 0 && lateness <= most_lateness_.at(latest.work->device)) waited(call, latest);
+  }
+
+  std::unordered_map<std::uint32_t, Nanoseconds> most_lateness_;  // by device
   std::unordered_map<std::uint32_t, Latest> streams_;
   std::unordered_map<std::uint32_t, Latest> events_;
   Latest anywhere_;

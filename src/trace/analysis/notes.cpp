@@ -76,6 +76,8 @@ void Analysis::add_gaps(const Context& context) {
   if (process.damaged) {
     findings_.damaged = true;
     gap("its file is cut short or damaged, and was read as far as possible");
+  } else if (process.may_be_cut) {
+    gap("its file may be cut short: it ends just where more space would have been added");
   }
   if (process.dropped > 0) gap(fmt::format("{} records were dropped", process.dropped));
   if (process.clock_conflict > kClockError) {

@@ -14,6 +14,9 @@ namespace {
 
 constexpr rlim_t kBaseSeconds = 10;
 constexpr rlim_t kBytesPerSecond = 1 << 20;
+// A timeline costs far more for each byte, but has a largest size.
+constexpr rlim_t kTimelineBytesPerSecond = 128 << 10;
+constexpr rlim_t kMostTimelineSeconds = 300;
 constexpr rlim_t kBaseMemory = 1 << 30;
 constexpr rlim_t kMemoryPerByte = 32;
 
@@ -26,7 +29,7 @@ void lower(int resource, rlim_t most) {
 
 }  // namespace
 
-void limit_to_budget_for(const std::filesystem::path& folder) {
+void limit_to_budget_for(const std::filesystem::path& folder, bool with_timeline) {
   rlim_t bytes = 0;
   for (const auto& files : {manifest_files(folder), record_files(folder)}) {
     for (const std::filesystem::path& file : files) {
@@ -37,7 +40,9 @@ void limit_to_budget_for(const std::filesystem::path& folder) {
   rlim_t pages_in_use = 0;
   std::ifstream("/proc/self/statm") >> pages_in_use;
   lower(RLIMIT_AS, pages_in_use * getpagesize() + kBaseMemory + kMemoryPerByte * bytes);
-  lower(RLIMIT_CPU, kBaseSeconds + bytes / kBytesPerSecond);
+  const rlim_t timeline =
+      with_timeline ? std::min(bytes / kTimelineBytesPerSecond, kMostTimelineSeconds) : 0;
+  lower(RLIMIT_CPU, kBaseSeconds + bytes / kBytesPerSecond + timeline);
   lower(RLIMIT_CORE, 0);
   std::signal(SIGXCPU, SIG_DFL);
 }

@@ -155,7 +155,7 @@ Ending replay(const TraceOptions& options) {
   const fs::path folder = *options.replay;
   const HeldSignals signals;
   const Ending ending = analyse_apart(signals, options, [&] {
-    limit_to_budget_for(folder);
+    limit_to_budget_for(folder, options.out.has_value());
     const SavedTrace trace = open_trace(folder);
     Descriptor lock;
     if (std::error_code ignored; options.out && fs::equivalent(*options.out, folder, ignored)) {

@@ -1,6 +1,7 @@
 #include "trace/saved/format1_checks.hpp"
 
 #include <algorithm>
+#include <unordered_set>
 
 namespace stallmap::trace {
 
@@ -16,6 +17,11 @@ void StretchModel::add(std::uint64_t writer, std::uint64_t offset, std::uint64_t
     least_size_ = std::max(least_size_, stretch.end);
   }
   stretch.used_to = offset + bytes;
+}
+
+bool StretchModel::ends_at_a_seam() const {
+  const auto last = stretches_.find(kSharedWriter);
+  return last != stretches_.end() && last->second.used_to + sizeof(WorkRecord) > last->second.end;
 }
 
 bool has_loose_ends(const Process& process) {
@@ -34,9 +40,26 @@ bool has_loose_ends(const Process& process) {
   // CUPTI describes a context's streams as it creates the context.
   const bool lacks_streams =
       process.streams.empty() && std::ranges::any_of(process.calls, &CallRecord::created_context);
-  return lacks_streams || (process.calls.empty() && !process.functions.empty()) ||
+  std::unordered_set<ContentId> used_origins;
+  for (const CallRecord& call : process.calls) used_origins.insert(call.origin);
+  const auto is_unused = [&](const auto& origin) { return !used_origins.contains(origin.first); };
+  return lacks_streams || std::ranges::any_of(process.origins, is_unused) ||
          std::ranges::any_of(process.calls, is_loose_call) ||
          std::ranges::any_of(process.work, is_loose_work);
+}
+
+bool could_lack_gpu_records(const Process& process) {
+  std::unordered_set<std::uint32_t> recorded;
+  for (const WorkRecord& work : process.work) recorded.insert(work.correlation);
+  return !process.managed.empty() ||
+         std::ranges::any_of(process.calls, [&](const CallRecord& call) {
+           const Function& function = process.function(call);
+           const bool queues_work = is_copy(function.kind) || function.kind == CallKind::kMemset ||
+                                    function.kind == CallKind::kGraphLaunch ||
+                                    (function.kind == CallKind::kKernelLaunch && !process.light);
+           return function.name.ends_with("Managed") ||
+                  (queues_work && call.failed == 0 && !recorded.contains(call.correlation));
+         });
 }
 
 bool names_lost_records(const Symbols& symbols, const Addresses& recorded) {

@@ -22,6 +22,10 @@ class StretchModel {
     return file_size >= least_size_ && file_size % kSmallestPage == 0;
   }
 
+  /// Whether the shared writer had no room for another record. That is how a cut between two of its
+  /// stretches looks, and how few whole files do.
+  [[nodiscard]] bool ends_at_a_seam() const;
+
  private:
   static constexpr std::uint64_t kSmallestPage = 4096;
   struct Stretch {
@@ -35,8 +39,11 @@ class StretchModel {
   std::uint64_t least_size_ = 0;
 };
 
-/// Whether a process that ended well, and dropped nothing, refers to records that are not there.
+/// Whether a process that ended well, and dropped nothing, has records whose partners are gone.
 bool has_loose_ends(const Process& process);
+
+/// Whether it queued work that has no record, or uses managed memory, whose records nothing counts.
+bool could_lack_gpu_records(const Process& process);
 
 /// Whether `symbols` names an address that is not among those `recorded`.
 bool names_lost_records(const Symbols& symbols, const Addresses& recorded);

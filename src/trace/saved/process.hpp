@@ -33,6 +33,7 @@ struct Process {
   bool light = false;
   bool finished = false;
   bool damaged = false;
+  bool may_be_cut = false;  // format 1 cannot always tell
   Nanoseconds started = 0;
   Nanoseconds ended = 0;  // the last sign of life
   std::uint64_t dropped = 0;

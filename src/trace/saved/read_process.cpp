@@ -237,6 +237,7 @@ Process read_process(std::istream& input, Reading reading) {
   // A full disk leaves a file of any size, and says so in the header.
   if (is_format_1 && reading == Reading::kEverything && process.problem.empty()) {
     process.damaged |= !stretches.allows(source.offset) || has_loose_ends(process);
+    process.may_be_cut = stretches.ends_at_a_seam() && could_lack_gpu_records(process);
   }
   return process;
 }

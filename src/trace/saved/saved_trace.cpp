@@ -30,7 +30,8 @@ Invocations read_manifests(const fs::path& folder, const Manifest* own, Strings&
     if (!id.empty() && found.contains(id)) continue;
     try {
       Manifest manifest = read_manifest(file);
-      found.try_emplace(std::string(manifest.id), Invocation{std::move(manifest)});
+      const auto [entry, is_new] = found.try_emplace(manifest.id);
+      if (is_new) entry->second.manifest = std::move(manifest);
     } catch (const UsageError& error) {
       errors.emplace_back(error.what());
       // A trace.json may be the program's. If it was a manifest, its peers or its records tell.

@@ -12,11 +12,10 @@
 
 /// As a profiler inside the program would. Its run path leads to the toolkit's CUPTI.
 void subscribe_to_cupti() {
-  using Callback = void (*)();
-  void* library =
-      dlopen(("libcupti.so." + std::to_string(CUDART_VERSION / 1000)).c_str(), RTLD_NOW);
-  const auto subscribe =
-      reinterpret_cast<int (*)(void**, Callback, void*)>(dlsym(library, "cuptiSubscribe"));
+  using Subscribe = int (*)(void**, void (*)(), void*);
+  const std::string name = "libcupti.so." + std::to_string(CUDART_VERSION / 1000);
+  void* library = dlopen(name.c_str(), RTLD_NOW);
+  const auto subscribe = reinterpret_cast<Subscribe>(dlsym(library, "cuptiSubscribe"));
   void* subscriber = nullptr;
   if (subscribe(&subscriber, [] {}, nullptr) != 0) std::exit(3);
 }
