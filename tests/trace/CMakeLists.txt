@@ -2,7 +2,10 @@ stallmap_example(empty_launches programs/empty_launches.cu)
 stallmap_example(mishaps programs/mishaps.cu)
 stallmap_example(workloads programs/workloads.cu)
 if(TARGET CUDA::cupti)
-  set_property(TARGET example_mishaps APPEND PROPERTY BUILD_RPATH $<TARGET_FILE_DIR:CUDA::cupti>)
+  # The older kind of run path also holds for a dlopen that a sanitizer wraps.
+  target_link_options(example_mishaps PRIVATE LINKER:--disable-new-dtags)
+  set_property(TARGET example_mishaps APPEND PROPERTY BUILD_RPATH
+    $<TARGET_FILE_DIR:CUDA::cupti> /usr/local/cuda/lib64 /usr/local/cuda/extras/CUPTI/lib64)
 endif()
 
 add_library(origin_probe MODULE programs/origin_probe.cpp)

@@ -123,9 +123,11 @@ Ending record(const TraceOptions& options) {
 
   // From here on, nothing may replace the program's status.
   Ending analysis{.exit_status = 2};
+  bool saved = true;
   try {
     place.save();
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the report tries again
+  } catch (const std::exception&) {
+    saved = false;  // the report tries again, and says why
   }
   try {
     analysis = analyse_apart(signals, options, [&] {
@@ -135,6 +137,7 @@ Ending record(const TraceOptions& options) {
   } catch (const std::exception& error) {
     say(error.what());
   }
+  if (saved) place.withdraw();
   if (analysis.signal != 0) {
     say(fmt::format("The analysis was ended by signal {} ({})", analysis.signal,
                     strsignal(analysis.signal)));

@@ -15,7 +15,7 @@ class SharedFolder {
   /// other files of a trace's names.
   SharedFolder(std::filesystem::path folder, Manifest& manifest);
 
-  /// Leaves nothing behind, for a program that could not start.
+  /// Ends the announcement.
   void withdraw() const;
 
   /// Saves the manifest of an invocation whose program has ended. Throws UsageError.

@@ -73,10 +73,7 @@ Ending SignalRelay::follow(pid_t program) {
     wait_for_news();
     const Nanoseconds time = now();
     std::erase_if(witnessed_, [&](const Timed& entry) { return entry.until < time; });
-    const std::vector<int> witnessed =
-        read_witnesses(!received_.empty() && received_.front().until <= time);
-    read_own_signals();
-    for (const int signal : witnessed) cancel(signal);
+    take_news(!received_.empty() && received_.front().until <= time);
     pass_on_until(time);
 
     int status = 0;
@@ -101,13 +98,18 @@ void SignalRelay::wait_for_news() const {
   poll(sources.data(), sources.size(), static_cast<int>(milliseconds));
 }
 
-std::vector<int> SignalRelay::read_witnesses(bool ask) {
-  const bool in_group = getpgid(program_) == getpgrp();
-  read_witness(in_group ? out_of_group_ : in_group_, false);
-  std::vector<int> signals = read_witness(in_group ? in_group_ : out_of_group_, ask);
+void SignalRelay::take_news(bool ask) {
+  const std::vector<int> for_group = read_witness(in_group_, ask);
+  const std::vector<int> for_all = read_witness(out_of_group_, ask);
   // This changes nothing, but waits until the kernel has gone through the whole group.
-  if (!signals.empty()) setpgid(0, getpgrp());
-  return signals;
+  if (!for_group.empty()) setpgid(0, getpgrp());
+  read_own_signals();
+  if (getpgid(program_) == getpgrp()) {
+    for (const int signal : for_group) cancel(signal);
+  } else {
+    for (const int signal : for_group) keep_one(signal);
+    for (const int signal : for_all) cancel(signal);
+  }
 }
 
 void SignalRelay::read_own_signals() {
@@ -141,6 +143,13 @@ void SignalRelay::cancel(int signal) {
     // `timeout` signals its child and then the group. Only real-time signals are counted.
     std::erase_if(received_, is_twin);
   }
+}
+
+void SignalRelay::keep_one(int signal) {
+  int seen = 0;
+  std::erase_if(received_, [&](const Timed& entry) {
+    return signal < SIGRTMIN && number_of(entry.signal) == signal && ++seen > 1;
+  });
 }
 
 void SignalRelay::pass_on_until(Nanoseconds time) {

@@ -31,9 +31,10 @@ class SignalRelay {
   };
 
   void wait_for_news() const;
-  std::vector<int> read_witnesses(bool ask);
+  void take_news(bool ask);
   void read_own_signals();
   void cancel(int signal);
+  void keep_one(int signal);
   void pass_on_until(Nanoseconds time);
 
   Descriptor signals_;

@@ -57,7 +57,7 @@ void OutputFolder::write(const std::string& name, const Writer& write) {
   }
   if (saved_as != name) {
     detours_.push_back(
-        fmt::format("{} is not as stallmap wrote it, so it stays. The new one is {}.",
+        fmt::format("{} stays, since it may hold someone else's work. The new one is {}.",
                     (folder_ / name).string(), saved_as));
   }
   ledger_[name] = entry;

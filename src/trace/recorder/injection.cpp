@@ -65,9 +65,26 @@ void CUPTIAPI on_callback(void*, CUpti_CallbackDomain domain, CUpti_CallbackId i
   errno = program_errno;
 }
 
+/// For the calling thread, while it lives.
+class BlockedSignals {
+ public:
+  BlockedSignals() {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before_);
+  }
+  BlockedSignals(const BlockedSignals&) = delete;
+  BlockedSignals& operator=(const BlockedSignals&) = delete;
+  ~BlockedSignals() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+ private:
+  sigset_t before_{};
+};
+
 void finish() {
   Recorder* recorder = active;
   if (recorder == nullptr) return;
+  const BlockedSignals blocked;  // a handler that waits for this flush must not interrupt it
   const std::scoped_lock lock(recorder->flush_mutex);
   cupti.flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
   recorder->file.mark_alive();
@@ -99,18 +116,14 @@ void flush_periodically(Recorder& recorder) {
 }
 
 void start_flushing(Recorder& recorder) {
-  // The new thread inherits this mask, so it never takes a signal meant for the program.
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
+  // The new thread inherits the mask, so it never takes a signal meant for the program.
+  const BlockedSignals blocked;
   pthread_t thread{};
   const auto body = [](void* argument) -> void* {
     flush_periodically(*static_cast<Recorder*>(argument));
     return nullptr;
   };
   if (pthread_create(&thread, nullptr, body, &recorder) == 0) pthread_detach(thread);
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
 }
 
 void attach(Recorder& recorder) {

@@ -81,7 +81,7 @@ def test_the_python_line_is_named_or_its_absence_is(stallmap, minor):
     text = """
         class Model:
             def __init__(self):
-                yield_from = [0 for _ in map(lambda _: self.step(), range(1))]
+                list(map(lambda _: self.step(), [0]))
             def step(self):
                 for _ in range(100):
                     probe.record_call()

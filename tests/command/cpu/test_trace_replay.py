@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import struct
 import tarfile
 
 import pytest
@@ -74,6 +75,19 @@ def test_a_cut_or_missing_file_is_no_pass(stallmap, released, size):
 def test_a_file_past_its_limit_is_refused(capped, released, name, size):
     os.truncate(next(released.glob(f"explicit_sync/{name}")), size)
     assert "past the limit" in capped("trace", "--replay", "explicit_sync", status=2)
+
+
+def test_a_trace_that_would_take_far_too_long_is_refused(capped, released):
+    """Every call spans every kernel, which no real trace does."""
+    (records,) = released.glob("explicit_sync/*.records")
+    name = b"cudaDeviceSynchronize".ljust(24, b"\0")
+    parts = [struct.pack("<HHIQ24sHHIQ", 1, 5, 21, 99, name, 2, 2, 9999, 99)]
+    for n in range(1, 60_000):
+        parts.append(struct.pack("<HHIqq24x", 5, 6, 1000 + n, 10**6 + n, 10**6 + n + 1))
+        parts.append(struct.pack("<HHIqqQIH10x", 4, 6, n, 1, 10**9, 0, 10**6 + n, 9999))
+    with records.open("ab") as file:
+        file.write(b"".join(parts))
+    assert "limit on processor time" in capped("trace", "--replay", "explicit_sync", status=2)
 
 
 def endless_symbol(name):

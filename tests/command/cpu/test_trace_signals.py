@@ -85,10 +85,7 @@ def test_every_signal_arrives_once(stallmap, send, group):
     process, _ = count(stallmap, group)
     for number in SIGNALS:
         send(process.pid, number)
-    numbers = received(process)
-    if send is as_timeout_does and group == "leave":  # Both were stallmap's to pass on.
-        numbers = sorted(set(numbers))
-    assert numbers == sorted(SIGNALS)
+    assert received(process) == sorted(SIGNALS)
 
 
 def test_real_time_signals_keep_their_number(stallmap):

@@ -93,6 +93,18 @@ def test_torch_imported_after_cuda_has_started_gets_its_own_cupti(gpu):
 
 
 @needs_torch
+def test_a_profiler_with_a_second_copy_of_cupti_does_not_harm_the_program(gpu):
+    job = """
+    work()
+    import torch
+    with torch.profiler.profile():
+        assert torch.ones(4, device="cuda").sum().item() == 4
+    print("lived")
+    """
+    assert "lived" in gpu("trace", *script(gpu, WORK + job))
+
+
+@needs_torch
 def test_torchrun_inside_and_outside(gpu):
     launcher = [*python(), "-m", "torch.distributed.run", "--nproc-per-node=2", "--nnodes=1"]
     launcher += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
