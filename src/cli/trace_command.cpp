@@ -45,6 +45,7 @@ int trace_command(const TraceOptions& options) {
   if (options.command.empty() != options.replay.has_value()) {
     throw UsageError("Give either a program, as in `stallmap trace -- PROGRAM ARGS`, or --replay");
   }
+  if (options.out == "") throw UsageError("--out needs the name of a folder");
   return trace::pass_on(options.replay ? trace::replay(options) : trace::record(options));
 }
 

@@ -50,8 +50,10 @@ def finish(process, status=0):
 
 
 def on_host(name, command):
-    """The words that run `command` as if on another host, where it is process 1."""
-    unshare = ["unshare", "--map-root-user", "--uts", "--pid", "--fork", "--mount-proc"]
-    if subprocess.run([*unshare, "true"], capture_output=True).returncode != 0:
-        pytest.skip("no namespaces")
-    return [*unshare, "sh", "-c", f'hostname {name} && exec "$@"', "sh", *command]
+    """The words that run `command` as if on another host, with process ids of its own."""
+    user = [] if os.getuid() == 0 else ["--map-root-user"]
+    unshare = ["unshare", *user, "--uts", "--pid", "--fork"]
+    for words in ([*unshare, "--mount-proc"], unshare):
+        if subprocess.run([*words, "true"], capture_output=True).returncode == 0:
+            return [*words, "sh", "-c", f'hostname {name} && exec "$@"', "sh", *command]
+    pytest.skip("no namespaces")

@@ -30,20 +30,27 @@ struct Bound {
 class Bounds {
  public:
   void add(const Bound& bound) {
-    Bound& kept = buckets_.try_emplace({bound.time / kBucket, bound.is_least}, bound).first->second;
+    // Bounds come nearly in order, so the last bucket is tried first.
+    auto& buckets = bound.is_least ? least_ : most_;
+    Bound& kept = buckets
+                      .try_emplace(buckets.empty() ? buckets.end() : std::prev(buckets.end()),
+                                   bound.time / kBucket, bound)
+                      ->second;
     if (bound.is_least ? bound.lateness > kept.lateness : bound.lateness < kept.lateness) {
       kept = bound;
     }
   }
   [[nodiscard]] std::vector<Bound> by_time() const {
     std::vector<Bound> bounds;
-    for (const auto& entry : buckets_) bounds.push_back(entry.second);
+    for (const auto& entry : most_) bounds.push_back(entry.second);
+    for (const auto& entry : least_) bounds.push_back(entry.second);
     std::ranges::stable_sort(bounds, {}, &Bound::time);
     return bounds;
   }
 
  private:
-  std::map<std::pair<Nanoseconds, bool>, Bound> buckets_;
+  std::map<Nanoseconds, Bound> least_;  // by bucket
+  std::map<Nanoseconds, Bound> most_;
 };
 
 /// The host does such a copy itself, and times it.

@@ -125,6 +125,7 @@ Ending record(const TraceOptions& options) {
   Ending analysis{.exit_status = 2};
   bool saved = true;
   try {
+    list_files(folder, manifest);
     place.save();
   } catch (const std::exception&) {
     saved = false;  // the report tries again, and says why

@@ -1,7 +1,6 @@
 #include "trace/launch/program.hpp"
 
 #include <fcntl.h>
-#include <fmt/format.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
@@ -29,9 +28,7 @@ void die_with(pid_t parent) {
   if (getppid() != parent) std::raise(SIGKILL);
 }
 
-Strings children() {
-  return split(read_text(fmt::format("/proc/self/task/{}/children", getpid())), ' ');
-}
+Strings children() { return split(read_text("/proc/thread-self/children"), ' '); }
 
 /// `inherited` are the children of the shell that this process replaced.
 bool has_survivors(const Strings& inherited) {

@@ -33,7 +33,7 @@ struct Manifest {
   std::string rank;
   std::string host;
   bool left_running = false;  // processes of the program outlived it
-  bool sealed = false;        // `symbols` and `files` are filled in
+  bool sealed = false;        // the symbols and checksums are filled in
   /// Its files of records. One that could still change has no checksum.
   std::map<std::string, std::optional<std::uint64_t>> files;
   std::set<std::string> peers;  // the other invocations that it saw in the folder

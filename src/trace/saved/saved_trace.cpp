@@ -142,17 +142,23 @@ SavedTrace open_trace(const fs::path& folder, const Manifest* own) {
   return trace;
 }
 
-void seal(const fs::path& folder, Manifest& manifest) {
-  Addresses addresses;
+void list_files(const fs::path& folder, Manifest& manifest) {
   for (const fs::path& file : record_files(folder)) {
     try {
       if (read_process(file, Reading::kHeaderOnly).invocation != manifest.id) continue;
+      manifest.files.try_emplace(file.filename());
     } catch (const UsageError&) {
       continue;  // open_trace reports it
     }
-    const Process process = read_process(file, Reading::kDefinitionsOnly);
+  }
+}
+
+void seal(const fs::path& folder, Manifest& manifest) {
+  list_files(folder, manifest);
+  Addresses addresses;
+  for (auto& [name, checksum] : manifest.files) {
+    const Process process = read_process(folder / name, Reading::kDefinitionsOnly);
     collect_addresses(process, addresses);
-    auto& checksum = manifest.files[file.filename()];
     if (process.finished && !manifest.left_running) checksum = process.checksum;
   }
   add_symbols(addresses, manifest);

@@ -23,7 +23,10 @@ struct SavedTrace {
 /// for its copy on disk. Throws UsageError if no manifest can be read, or past a limit.
 SavedTrace open_trace(const std::filesystem::path& folder, const Manifest* own = nullptr);
 
-/// Lists the invocation's files, and names their addresses from the binaries on this machine.
+/// Enters the invocation's files of records into its manifest. Quick, unlike `seal`.
+void list_files(const std::filesystem::path& folder, Manifest& manifest);
+
+/// Adds their checksums, and names their addresses from the binaries on this machine.
 void seal(const std::filesystem::path& folder, Manifest& manifest);
 
 }  // namespace stallmap::trace

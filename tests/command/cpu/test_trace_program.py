@@ -191,6 +191,8 @@ def test_an_analysis_that_is_cut_short_keeps_the_records_and_the_status(stallmap
     output = stallmap("trace", "--replay", kept)
     assert "job.py:2" in output
     assert "PARTIAL" not in output
+    next(kept.glob("*.records")).unlink()
+    assert "is missing" in stallmap("trace", "--replay", kept, status=2)
 
 
 def test_an_empty_tmpdir_is_unset(stallmap):

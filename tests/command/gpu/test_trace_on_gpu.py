@@ -85,7 +85,8 @@ def test_torch_imported_after_cuda_has_started_gets_its_own_cupti(gpu):
     work()
     import torch
     assert (torch.ones(4, device="cuda") * 2).sum().item() == 8
-    print(*{line.split(None, 5)[-1] for line in open("/proc/self/maps") if "cupti" in line})
+    copies = {line.split(None, 5)[-1] for line in open("/proc/self/maps") if "cupti" in line}
+    assert any("/libcupti" in path for path in copies), copies
     """
     found = trace(gpu, *script(gpu, WORK + job))
     assert copies(found, function="work") == 7
