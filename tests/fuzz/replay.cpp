@@ -50,7 +50,10 @@ void check_files(const std::filesystem::path& folder, const Findings& findings) 
 
 }  // namespace
 
-Replay::Replay() { std::filesystem::copy(SAVED_TRACE, folder()); }
+Replay::Replay() {
+  std::filesystem::copy(SAVED_TRACE, folder());
+  std::filesystem::remove(folder() / kFindingsFile);  // a replay would leave it alone
+}
 
 bool Replay::run(bool with_out) const {
   Outcome outcome;

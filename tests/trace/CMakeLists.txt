@@ -23,6 +23,11 @@ file(REMOVE_RECURSE ${recordings})
 file(ARCHIVE_EXTRACT INPUT ${CMAKE_CURRENT_SOURCE_DIR}/recordings.tar.xz DESTINATION ${recordings})
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS recordings.tar.xz)
 
+# These stay in format 1 when the recordings are renewed.
+set(released ${CMAKE_CURRENT_BINARY_DIR}/released)
+file(ARCHIVE_EXTRACT INPUT ${PROJECT_SOURCE_DIR}/tests/released/0.1-traces.tar.xz
+     DESTINATION ${released})
+
 add_executable(trace_tests clocks_test.cpp command_test.cpp diagnosis_test.cpp elf_test.cpp
   examples_test.cpp integrity_test.cpp output_test.cpp place_test.cpp recorder_test.cpp)
 set_source_files_properties(recorder_test.cpp PROPERTIES COMPILE_OPTIONS -g)
@@ -30,7 +35,7 @@ set_target_properties(trace_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CU
 target_link_libraries(trace_tests PRIVATE stallmap_trace stallmap_record_writer GTest::gtest_main)
 target_compile_definitions(trace_tests PRIVATE
   SOURCE_FOLDER="${PROJECT_SOURCE_DIR}" BUILD_FOLDER="${PROJECT_BINARY_DIR}"
-  RECORDINGS_FOLDER="${recordings}"
+  RECORDINGS_FOLDER="${recordings}" RELEASED_FOLDER="${released}"
   SANITIZER_RUNTIME="${STALLMAP_SANITIZER_RUNTIME}")
 gtest_discover_tests(trace_tests DISCOVERY_MODE PRE_TEST TEST_FILTER -Gpu/* PROPERTIES LABELS cpu)
 gtest_discover_tests(trace_tests DISCOVERY_MODE PRE_TEST TEST_FILTER Gpu/*

@@ -35,7 +35,7 @@ TEST(Clocks, ShiftedRecordingsGiveTheSameFindings) {
   for (const char* name : {"explicit_sync", "synchronous_copy", "pageable_copy", "memory_release",
                            "legacy_stream", "driver_api", "full_queue", "pytorch_loop"}) {
     const Process recorded =
-        read_process(record_files(RECORDINGS_FOLDER + std::string("/") + name).at(0));
+        read_process(record_files(RELEASED_FOLDER + std::string("/") + name).at(0));
     const StallSite expected = aligned_findings(recorded).stalls.at(0);
     for (const double shift : {20e3, 50e3, 300e3, 5e6, 2e9, -20e3, -300e3, -2e9}) {
       SCOPED_TRACE(testing::Message() << name << " shifted by " << shift);
@@ -52,7 +52,7 @@ TEST(Clocks, ShiftedRecordingsGiveTheSameFindings) {
 }
 
 TEST(Clocks, TimesThatBreakNoRuleStay) {
-  for (const auto& folder : std::filesystem::directory_iterator(RECORDINGS_FOLDER)) {
+  for (const auto& folder : std::filesystem::directory_iterator(RELEASED_FOLDER)) {
     Process process = read_process(record_files(folder).at(0));
     align_clocks(process);
     EXPECT_EQ(process.clock_correction, 0) << folder;

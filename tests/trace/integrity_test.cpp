@@ -67,7 +67,7 @@ TEST_F(Integrity, ACutShowsWithoutAManifestsChecksum) {
 
 TEST_F(Integrity, EveryCutThatChangesAFormat1TracesFindingsIsLabelled) {
   int changed = 0;
-  for (const auto& recorded : fs::directory_iterator(RECORDINGS_FOLDER)) {
+  for (const auto& recorded : fs::directory_iterator(RELEASED_FOLDER)) {
     for (const fs::path& original : record_files(recorded)) {
       for (const auto& left : fs::directory_iterator(folder.path())) fs::remove(left);
       fs::copy(recorded, folder.path());

@@ -1,6 +1,5 @@
 """The recorder inside real CUDA programs. A failed check prints all that the command did."""
 
-import importlib.util
 import subprocess
 
 import pytest
@@ -23,7 +22,14 @@ WORK = """
             assert cuda.cuMemcpyDtoH_v2(host, memory, size) == 0
 """
 
-needs_torch = pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="no PyTorch")
+
+@pytest.fixture
+def torch_python(gpu):
+    """The Python on the PATH, since the tests' own may be in an environment without PyTorch."""
+    check = "import importlib.util as u, sys; sys.exit(not u.find_spec('torch'))"
+    if subprocess.run(["python3", "-c", check]).returncode != 0:
+        pytest.skip("no PyTorch")
+    return python("python3")
 
 
 def whole(gpu, output):
@@ -79,8 +85,7 @@ def test_a_daemon_records_after_stallmap_has_gone(gpu):
     assert copies(whole(gpu, gpu("trace", "--replay", kept, "--out", "t"))) == 7
 
 
-@needs_torch
-def test_torch_imported_after_cuda_has_started_gets_its_own_cupti(gpu):
+def test_torch_imported_after_cuda_has_started_gets_its_own_cupti(gpu, torch_python):
     job = """
     work()
     import torch
@@ -88,13 +93,12 @@ def test_torch_imported_after_cuda_has_started_gets_its_own_cupti(gpu):
     copies = {line.split(None, 5)[-1] for line in open("/proc/self/maps") if "cupti" in line}
     assert any("/libcupti" in path for path in copies), copies
     """
-    found = trace(gpu, *script(gpu, WORK + job))
+    found = trace(gpu, *torch_python, script(gpu, WORK + job)[-1])
     assert copies(found, function="work") == 7
     assert copies(found, function="<module>") >= 1
 
 
-@needs_torch
-def test_a_profiler_with_a_second_copy_of_cupti_does_not_harm_the_program(gpu):
+def test_a_profiler_with_a_second_copy_of_cupti_does_not_harm_the_program(gpu, torch_python):
     job = """
     work()
     import torch
@@ -102,12 +106,11 @@ def test_a_profiler_with_a_second_copy_of_cupti_does_not_harm_the_program(gpu):
         assert torch.ones(4, device="cuda").sum().item() == 4
     print("lived")
     """
-    assert "lived" in gpu("trace", *script(gpu, WORK + job))
+    assert "lived" in gpu("trace", *torch_python, script(gpu, WORK + job)[-1])
 
 
-@needs_torch
-def test_torchrun_inside_and_outside(gpu):
-    launcher = [*python(), "-m", "torch.distributed.run", "--nproc-per-node=2", "--nnodes=1"]
+def test_torchrun_inside_and_outside(gpu, torch_python):
+    launcher = [*torch_python, "-m", "torch.distributed.run", "--nproc-per-node=2", "--nnodes=1"]
     launcher += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
     job = script(gpu, "import torch; assert torch.ones(4, device='cuda').sum().item() == 4")
     assert copies(trace(gpu, *launcher, job[-1]), function="<module>", src="device") == 2
