@@ -10,12 +10,12 @@
 
 #include "examples/example.cuh"
 
-/// As a profiler inside the program would. The recorder's library leads to CUPTI's.
+/// As a profiler inside the program would. Its run path leads to the toolkit's CUPTI.
 void subscribe_to_cupti() {
-  using Callback = void (*)();
-  void* recorder = dlopen(std::getenv("CUDA_INJECTION64_PATH"), RTLD_NOW);
-  const auto subscribe =
-      reinterpret_cast<int (*)(void**, Callback, void*)>(dlsym(recorder, "cuptiSubscribe"));
+  using Subscribe = int (*)(void**, void (*)(), void*);
+  const std::string name = "libcupti.so." + std::to_string(CUDART_VERSION / 1000);
+  void* library = dlopen(name.c_str(), RTLD_NOW);
+  const auto subscribe = reinterpret_cast<Subscribe>(dlsym(library, "cuptiSubscribe"));
   void* subscriber = nullptr;
   if (subscribe(&subscriber, [] {}, nullptr) != 0) std::exit(3);
 }
