@@ -1,6 +1,11 @@
+# Debian 12's CMake fails on toolkits that no longer have this library, which stallmap does not use.
+if(CMAKE_VERSION VERSION_LESS 3.26)
+  add_library(CUDA::nvToolsExt INTERFACE IMPORTED)
+endif()
+find_package(CUDAToolkit 12.4 REQUIRED)
+
 # Machine code for every generation that the toolkit knows, and PTX for later ones.
 # CUDAARCHS in the environment overrides this.
-find_package(CUDAToolkit 12.4 REQUIRED)
 if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
   if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 13)
     set(CMAKE_CUDA_ARCHITECTURES all-major)

@@ -21,7 +21,7 @@ stallmap_add_tests(gate_rule_tests
   LIBRARIES stallmap_gate
   PROPERTIES LABELS cpu)
 stallmap_add_tests(gate_tests SOURCES gate/gate_test.cpp LIBRARIES stallmap_gate
-  PROPERTIES LABELS gpu RUN_SERIAL ON)
+  PROPERTIES LABELS gpu RESOURCE_LOCK gpu)
 
 stallmap_add_tests(suite_tests
   SOURCES benchmarks/blocking_test.cpp benchmarks/search_test.cpp benchmarks/suite_test.cpp
@@ -32,7 +32,7 @@ target_compile_definitions(suite_tests PRIVATE SOURCE_FOLDER="${PROJECT_SOURCE_D
 stallmap_add_tests(gpu_tests
   SOURCES gpu/bare_loop.cu gpu/instrument_test.cpp gpu/kernels_test.cpp gpu/overhead_test.cpp
   LIBRARIES example_family benchmark::benchmark
-  PROPERTIES LABELS gpu RUN_SERIAL ON)
+  PROPERTIES LABELS gpu RESOURCE_LOCK gpu)
 
 add_executable(print_blocking_rules benchmarks/print_blocking_rules.cpp)
 target_link_libraries(print_blocking_rules PRIVATE stallmap_benchmarks)
@@ -46,13 +46,13 @@ set_target_properties(toy_stallmap print_blocking_rules PROPERTIES
 function(stallmap_add_pytest name path label)
   add_test(NAME ${name} COMMAND ${STALLMAP_PYTHON} -m pytest -q -rs ${path}
            WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-  set_tests_properties(${name} PROPERTIES LABELS ${label} RUN_SERIAL ON
+  set_tests_properties(${name} PROPERTIES LABELS ${label} ${ARGN}
     ENVIRONMENT "STALLMAP_BUILD=${PROJECT_BINARY_DIR}" SKIP_REGULAR_EXPRESSION "(^|\n)[0-9]+ skipped in")
 endfunction()
 
 stallmap_add_pytest(python tests/python cpu)
 stallmap_add_pytest(command tests/command/cpu cpu)
-stallmap_add_pytest(command-on-gpu tests/command/gpu gpu)
+stallmap_add_pytest(command-on-gpu tests/command/gpu gpu RESOURCE_LOCK gpu)
 
 add_subdirectory(trace)
 add_subdirectory(fuzz)
