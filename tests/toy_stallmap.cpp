@@ -123,10 +123,10 @@ Activity read_activity(const std::string& /*pci_bus_id*/) {
 }
 
 // Without TOY_BUSY, as where NVML cannot say.
-std::optional<std::vector<unsigned>> busy_processes(const std::string& /*pci_bus_id*/) {
+std::optional<Usage> read_usage(const std::string& /*pci_bus_id*/) {
   if (std::getenv("TOY_BUSY") == nullptr) return std::nullopt;
   const Ids busy = parse_ids(setting("TOY_BUSY", ""));
-  return std::vector<unsigned>(busy.begin(), busy.end());
+  return Usage{{busy.begin(), busy.end()}, std::getenv("TOY_IN_USE") != nullptr};
 }
 
 Families toys() {
@@ -157,7 +157,6 @@ Families toys() {
 
 int main(int argc, char** argv) {
   using namespace stallmap;
-  return run_app(
-      argc, argv, toys(),
-      {probe, monitor, read_activity, busy_processes, [] {}, setting("TOY_SYSFS", "/sys")});
+  return run_app(argc, argv, toys(),
+                 {probe, monitor, read_activity, read_usage, [] {}, setting("TOY_SYSFS", "/sys")});
 }

@@ -10,6 +10,6 @@ int main(int argc, char** argv) {
                  {.probe = device_facts,
                   .monitor = monitor,
                   .read_activity = read_activity,
-                  .busy_processes = busy_processes,
+                  .read_usage = read_usage,
                   .warm_up = [] { round_trip(process_rig().stream(StreamKind::nonblocking)); }});
 }

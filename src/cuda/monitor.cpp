@@ -114,27 +114,35 @@ Activity read_activity(const std::string& pci_bus_id) {
           processes(device).value_or(std::vector<unsigned>{})};
 }
 
-std::optional<std::vector<unsigned>> busy_processes(const std::string& pci_bus_id) {
+std::optional<Usage> read_usage(const std::string& pci_bus_id) {
   struct Sample {
     unsigned pid;
     std::uint64_t time_us;
     unsigned sm_percent, memory_percent, encoder_percent, decoder_percent;
   };
+  // Making a context reads as this much, which moves no median.
+  constexpr unsigned kIdlePercent = 1;
   using namespace std::chrono;
+  Device device = find_device(pci_bus_id);
   // NVML's samples can be a second apart.
   const auto since = system_clock::now().time_since_epoch() - milliseconds(1200);
   std::vector<Sample> samples(1024);
   auto count = static_cast<unsigned>(samples.size());
-  const int result =
-      nvml("nvmlDeviceGetProcessUtilization", find_device(pci_bus_id), samples.data(), &count,
-           static_cast<std::uint64_t>(duration_cast<microseconds>(since).count()));
-  if (result != kSuccess && result != kNotFound) return {};
-  samples.resize(result == kSuccess ? count : 0);
-  std::vector<unsigned> pids;
-  for (const auto& sample : samples) {
-    if (sample.sm_percent != 0 || sample.memory_percent != 0) pids.push_back(sample.pid);
+  const int result = nvml("nvmlDeviceGetProcessUtilization", device, samples.data(), &count,
+                          static_cast<std::uint64_t>(duration_cast<microseconds>(since).count()));
+  struct {
+    unsigned gpu_percent, memory_percent;
+  } whole{};
+  if ((result != kSuccess && result != kNotFound) ||
+      nvml("nvmlDeviceGetUtilizationRates", device, &whole) != kSuccess) {
+    return {};
   }
-  return pids;
+  samples.resize(result == kSuccess ? count : 0);
+  Usage usage{.in_use = whole.gpu_percent > kIdlePercent};
+  for (const auto& sample : samples) {
+    if (sample.sm_percent > kIdlePercent) usage.busy_processes.push_back(sample.pid);
+  }
+  return usage;
 }
 
 Json monitor(const std::string& pci_bus_id) {

@@ -15,7 +15,7 @@ Json monitor(const std::string& pci_bus_id);
 /// As Platform::read_activity describes. Empty where NVML does not say.
 Activity read_activity(const std::string& pci_bus_id);
 
-/// As Platform::busy_processes describes.
-std::optional<std::vector<unsigned>> busy_processes(const std::string& pci_bus_id);
+/// As Platform::read_usage describes.
+std::optional<Usage> read_usage(const std::string& pci_bus_id);
 
 }  // namespace stallmap

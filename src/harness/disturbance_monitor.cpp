@@ -29,6 +29,7 @@ void DisturbanceMonitor::start() {
   std::erase_if(once_ours_, std::bind_front(&DisturbanceMonitor::is_stranger, this));
   since_taken_.clear();
   workers_.clear();
+  if (!strangers_.empty()) check_idle_without_us();
   note(before);
   watcher_ = std::jthread([this](const std::stop_token& stop) {
     const auto stopped_within_period = [&] {
@@ -87,9 +88,23 @@ bool DisturbanceMonitor::has_busy_stranger(const Activity& activity) const {
                            std::bind_front(&DisturbanceMonitor::is_stranger, this))) {
     return false;
   }
-  const auto busy = platform_.busy_processes(pci_bus_id_);
-  return !busy ||
-         !std::ranges::all_of(*busy, [&](unsigned one) { return once_ours_.contains(one); });
+  const auto usage = platform_.read_usage(pci_bus_id_);
+  const auto ours = [&](unsigned one) { return once_ours_.contains(one); };
+  return in_use_without_us_ || !usage || !std::ranges::all_of(usage->busy_processes, ours);
+}
+
+// A stranger's copies are charged to whoever last ran a kernel, so they show only while no worker
+// lives. Our own last work takes a moment to fade from the reading, which makes this slow.
+void DisturbanceMonitor::check_idle_without_us() {
+  constexpr auto kLongestFade = std::chrono::milliseconds(1200);
+  constexpr auto kBetweenChecks = std::chrono::seconds(4);
+  if (since_idle_check_ && since_idle_check_->elapsed() < kBetweenChecks) return;
+  for (const Stopwatch waited;; std::this_thread::sleep_for(std::chrono::milliseconds(20))) {
+    const auto usage = platform_.read_usage(pci_bus_id_);
+    in_use_without_us_ = usage && usage->in_use;
+    if (!in_use_without_us_ || waited.elapsed() > kLongestFade) break;
+  }
+  since_idle_check_.emplace();
 }
 
 void DisturbanceMonitor::note(const Activity& activity) {

@@ -4,6 +4,7 @@
 
 #include <condition_variable>
 #include <mutex>
+#include <optional>
 #include <set>
 #include <string>
 #include <thread>
@@ -34,6 +35,7 @@ class DisturbanceMonitor {
   [[nodiscard]] bool is_stranger(unsigned process) const { return strangers_.contains(process); }
   [[nodiscard]] bool has_newcomer(const Activity& activity);
   [[nodiscard]] bool has_busy_stranger(const Activity& activity) const;
+  void check_idle_without_us();
   void note(const Activity& activity);
 
   const Platform& platform_;
@@ -42,6 +44,8 @@ class DisturbanceMonitor {
   /// As the driver numbers them.
   std::set<unsigned> strangers_;
   std::set<unsigned> once_ours_;
+  bool in_use_without_us_ = false;
+  std::optional<Stopwatch> since_idle_check_;
   std::mutex mutex_;
   std::vector<pid_t> workers_;
   std::set<std::string> latest_;

@@ -23,9 +23,8 @@ struct Platform {
   /// Runs in the parent too, many times a second.
   std::function<Activity(const std::string& pci_bus_id)> read_activity;
 
-  /// Runs in the parent, only while a stranger is on the GPU. The processes that have used the GPU
-  /// in about the last second; nothing if that cannot be told.
-  std::function<std::optional<std::vector<unsigned>>(const std::string& pci_bus_id)> busy_processes;
+  /// Runs in the parent, only while a stranger is on the GPU. Nothing if it cannot be told.
+  std::function<std::optional<Usage>(const std::string& pci_bus_id)> read_usage;
   /// Runs in a worker that takes turns, before each: has the GPU switch to that worker's context.
   std::function<void()> warm_up;
   std::string sysfs = "/sys";

@@ -14,4 +14,12 @@ struct Activity {
   std::vector<unsigned> processes;
 };
 
+/// Who has worked on a GPU lately.
+struct Usage {
+  /// The processes that have run kernels in about the last second.
+  std::vector<unsigned> busy_processes;
+  /// Whether it is at work now for anybody. Unlike the list, this shows copies too.
+  bool in_use = false;
+};
+
 }  // namespace stallmap

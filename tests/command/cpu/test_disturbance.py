@@ -31,6 +31,7 @@ def test_throttling_marks_the_rows_that_it_overlaps(toy, activity):
             {"TOY_BUSY": "1234"},
             "other-process",
         ),  # The same process, as another namespace numbers it.
+        ({"TOY_BUSY": "", "TOY_IN_USE": "1"}, "other-process"),  # One that only copies.
         ({}, "other-process"),
     ],
 )

@@ -26,9 +26,15 @@ assert not cuda.cuCtxSetCurrent(context)
 assert not cuda.cuMemGetInfo_v2(byref(free), byref(c_size_t()))
 memory, size = c_void_p(), c_size_t(max(free.value - (int(sys.argv[1]) << 20), 256 << 20))
 assert not cuda.cuMemAlloc_v2(byref(memory), size)
+host, piece = c_void_p(), c_size_t(64 << 20)
+if "copies" in sys.argv:
+    assert not cuda.cuMemAllocHost_v2(byref(host), piece)
 print(flush=True)
-while "busy" in sys.argv and not select.select([sys.stdin], [], [], 0)[0]:
-    assert not cuda.cuMemsetD8_v2(memory, 1, size) and not cuda.cuCtxSynchronize()
+while sys.argv[2:] and not select.select([sys.stdin], [], [], 0)[0]:
+    if "copies" in sys.argv:
+        assert not cuda.cuMemcpyHtoD_v2(memory, host, piece)
+    else:
+        assert not cuda.cuMemsetD8_v2(memory, 1, piece) and not cuda.cuCtxSynchronize()
 sys.stdin.read()
 """
 
@@ -127,12 +133,14 @@ def test_of_two_runs_started_at_once_one_is_refused(gpu):
 def test_beside_an_idle_stranger_what_fits_is_measured_and_not_marked(gpu):
     with stranger_leaving(900):
         assert "will not fit" in gpu("run", status=2)
+        time.sleep(2)  # Until its own start has left NVML's readings.
         gpu("run", *UPLOADS)
     assert_uploads_are_right(gpu)
 
 
-def test_a_busy_stranger_marks_every_row(gpu):
-    with stranger_leaving(1 << 30, "busy"):
+@pytest.mark.parametrize("work", ["kernels", "copies"])
+def test_a_busy_stranger_marks_every_row(gpu, work):
+    with stranger_leaving(1 << 30, work):
         time.sleep(1.5)
         gpu("run", "launch", "--quick", "--set=wait=spin")
     assert {row["disturbed"] for row in gpu.rows("launch")} == {"other-process"}
