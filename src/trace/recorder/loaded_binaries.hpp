@@ -2,6 +2,7 @@
 
 #include <link.h>
 
+#include <cstdint>
 #include <span>
 #include <string>
 #include <vector>

@@ -14,7 +14,7 @@ ROOT = Path(__file__).parents[3]
 @pytest.fixture
 def machine(tmp_path):
     """A PATH with a shell's tools alone. Calling it adds a program that logs its arguments."""
-    for name in ("bash", "dirname", "env", "tail", "true"):
+    for name in ("bash", "dirname", "env", "getconf", "nproc", "tail", "true"):
         (tmp_path / name).symlink_to(shutil.which(name))
 
     def add(name, body=""):
@@ -38,14 +38,15 @@ def run(folder, *arguments):
 
 
 def test_it_installs_only_what_is_missing_says_so_and_runs_the_preset(machine, tmp_path):
-    for name in ("apt-get", "make", "cmake", "addr2line", "python3"):
+    for name in ("apt-get", "make", "cmake", "ctest", "addr2line", "python3"):
         machine(name)
     machine("g++", "read line; case $line in *fmt*|*gtest*) exit 1;; esac")
     for command, missing in (("bench", "libfmt-dev"), ("test", "libfmt-dev libgtest-dev")):
         result, log = run(tmp_path, command)
         assert (result.returncode, result.stderr) == (0, f"Installing with apt-get: {missing}\n")
-        assert log[-2].endswith(f"install -y --no-install-recommends {missing}")
-        assert log[-1] == f"cmake --workflow --preset {command}"
+        assert log[-4].endswith(f"install -y --no-install-recommends {missing}")
+        assert log[-2].startswith(f"cmake --build --preset {command} --parallel ")
+        assert log[-1] == f"ctest --preset {command}"
 
 
 def test_where_nothing_can_be_installed_it_gives_the_package_command(machine, tmp_path):
