@@ -222,12 +222,21 @@ def library(path, source, *options):
 
 def cupti(folder, version, major=13):
     """A library that the loader takes for CUPTI, with a function that the toolkit's lacks."""
-    source = f"int cuptiGetVersion(int* v) {{ *v = {version}; return 0; }} void cuptiNewer() {{}}"
+    source = f"""#include <stdio.h>
+        int cuptiGetVersion(int* v) {{
+            fputs("asked for its version\\n", stderr);
+            *v = {version};
+            return 0;
+        }}
+        void cuptiNewer() {{}}"""
     name = f"libcupti.so.{major}"
     return library(folder / name, source, f"-Wl,-soname,{name}")
 
 
-START_RECORDER = f"ctypes.CDLL({str(RECORDER)!r}).InitializeInjection()"
+# By hand, so a driver must not start it a second time.
+START_RECORDER = (
+    f"del os.environ['CUDA_INJECTION64_PATH']; ctypes.CDLL({str(RECORDER)!r}).InitializeInjection()"
+)
 
 
 @pytest.mark.parametrize("major", [12, 13])
@@ -249,11 +258,10 @@ def test_it_stands_aside_for_a_loaded_cupti_that_cannot_serve(stallmap, version)
 
 
 def test_the_cupti_among_the_programs_packages_is_tried_first(stallmap):
-    if Path("/dev/nvidiactl").exists():
-        pytest.skip("the toolkit's CUPTI would serve, and so hide the order")
     packages = stallmap.folder / "site-packages"
     own = cupti(packages / "nvidia/cuda_cupti/lib", 18, 12)
     module = library(packages / "arrays/core.so", "int unused;")
     output = stallmap("trace", *script(stallmap, f"ctypes.CDLL({str(module)!r}); {START_RECORDER}"))
-    assert f"not traced: {own} cannot serve" in output
-    assert "; /" in output
+    assert "asked for its version" in output
+    # With a driver the toolkit's serves next. Without one, all are listed in the order tried.
+    assert "not traced" not in output or f"not traced: {own} cannot serve" in output
