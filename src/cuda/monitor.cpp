@@ -120,8 +120,8 @@ std::optional<Usage> read_usage(const std::string& pci_bus_id) {
     std::uint64_t time_us;
     unsigned sm_percent, memory_percent, encoder_percent, decoder_percent;
   };
-  // Making a context reads as this much, which moves no median.
-  constexpr unsigned kIdlePercent = 1;
+  // More than making a context reads as, and too little to move a median.
+  constexpr unsigned kIdlePercent = 5;
   using namespace std::chrono;
   Device device = find_device(pci_bus_id);
   // NVML's samples can be a second apart.
