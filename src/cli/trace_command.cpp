@@ -17,15 +17,39 @@ CLI::App* add_trace_command(CLI::App& app, TraceOptions& options) {
       command->add_flag("--light", options.light, "Cost less, without naming what was waited for");
   command->add_option("--callers", options.callers, "Who launches kernels with this in their name")
       ->type_name("KERNEL");
-  command->add_option("--top", options.top, "How many call sites to print (default: 10)")
+  command->add_option("--top", options.top, "How many findings to print (default: 10)")
       ->type_name("N")
       ->check(CLI::Range(1, 1'000'000).description(""));
+  command->add_flag("--all", options.all, "List every call site by time lost, harmless or not");
+  // Not CLI::Range, which lets "nan" through.
+  const CLI::Validator seconds(
+      [](const std::string& text) {
+        double value = 0;
+        const bool valid = CLI::detail::lexical_cast(text, value) && value >= 0 && value <= 1e9;
+        return valid ? "" : text + " is not a number of seconds from 0 to 1e9";
+      },
+      "");
+  command
+      ->add_option("--delay", options.window.delay, "Count only from this long after CUDA started")
+      ->type_name("SECONDS")
+      ->check(seconds);
+  command->add_option("--duration", options.window.duration, "Count only for this long")
+      ->type_name("SECONDS")
+      ->check(seconds);
+  command
+      ->add_option("--range", options.window.range,
+                   "Count only from the first to the last call in this NVTX range")
+      ->type_name("NAME");
   auto* keep = command->add_flag("--keep-arguments", options.keep_arguments,
                                  "Save and print the whole command line, secrets included");
-  command->add_option("--replay", options.replay, "Analyse a saved trace; needs no GPU")
+  auto* replay =
+      command->add_option("--replay", options.replay, "Analyse a saved trace; needs no GPU")
+          ->type_name("DIR")
+          ->excludes(light)
+          ->excludes(keep);
+  command->add_option("--against", options.against, "Show what changed since this saved trace")
       ->type_name("DIR")
-      ->excludes(light)
-      ->excludes(keep);
+      ->needs(replay);
   return command;
 }
 

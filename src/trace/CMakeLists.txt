@@ -7,12 +7,15 @@ target_include_directories(stallmap_trace_format PUBLIC ${PROJECT_SOURCE_DIR}/sr
 # Knows nothing of CUDA or CUPTI.
 add_library(stallmap_trace STATIC
   analysis/analysis.cpp analysis/clocks.cpp analysis/copies.cpp analysis/diagnosis.cpp
-  analysis/findings.cpp analysis/inventory.cpp analysis/name_cache.cpp analysis/notes.cpp
-  analysis/place.cpp analysis/waits.cpp analysis/work_index.cpp
+  analysis/findings.cpp analysis/gains.cpp analysis/host_threads.cpp analysis/inventory.cpp
+  analysis/name_cache.cpp analysis/notes.cpp analysis/period.cpp analysis/place.cpp
+  analysis/prediction.cpp analysis/ranking.cpp analysis/schedule.cpp analysis/schedule_builder.cpp
+  analysis/waits.cpp analysis/work_index.cpp
   launch/budget.cpp launch/commands.cpp launch/injection.cpp launch/program.cpp
   launch/self_trace.cpp launch/shared_folder.cpp launch/signal_relay.cpp
-  output/advice.cpp output/output_folder.cpp output/summary.cpp output/tables.cpp
-  output/timeline.cpp output/trace_folder.cpp output/wording.cpp
+  output/advice.cpp output/against.cpp output/output_folder.cpp output/story.cpp
+  output/summary.cpp output/tables.cpp output/timeline.cpp
+  output/trace_folder.cpp output/wording.cpp
   saved/command_name.cpp saved/demangle.cpp saved/elf_file.cpp saved/files.cpp
   saved/format1_checks.cpp saved/manifest.cpp saved/printable.cpp saved/process.cpp
   saved/read_process.cpp saved/saved_trace.cpp saved/symbols.cpp)

@@ -16,7 +16,11 @@ void check_times(const Findings& findings) {
     const double rounding = site.lost * 1e-9;
     require(std::min({site.waiting, site.staging, site.transfer, site.rest() + rounding}) >= 0,
             "the parts of a stall are within it");
+    require(site.gain.value_or(0) >= 0 &&
+                site.gain.value_or(0) <= findings.outlook.untraced_time * (1 + 1e-9),
+            "a gain is within the run");
   }
+  for (const Gain& gain : findings.gains) require(!gain.lines.empty(), "a finding names a line");
   for (const auto& [call, time] : findings.set_up.amounts) require(time >= 0, "set-up takes time");
 }
 

@@ -29,7 +29,8 @@ file(ARCHIVE_EXTRACT INPUT ${PROJECT_SOURCE_DIR}/tests/released/0.1-traces.tar.x
      DESTINATION ${released})
 
 add_executable(trace_tests clocks_test.cpp command_test.cpp diagnosis_test.cpp elf_test.cpp
-  examples_test.cpp integrity_test.cpp output_test.cpp place_test.cpp recorder_test.cpp)
+  examples_test.cpp gain_test.cpp integrity_test.cpp output_test.cpp period_test.cpp
+  place_test.cpp recorder_test.cpp)
 set_source_files_properties(recorder_test.cpp PROPERTIES COMPILE_OPTIONS -g)
 set_target_properties(trace_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(trace_tests PRIVATE stallmap_trace stallmap_record_writer GTest::gtest_main)

@@ -209,7 +209,7 @@ TEST_F(Diagnose, ASynchronizingThreadHoldsNobody) {
   kernel("long", kFirst, 0, 20'000);
   call("cudaStreamSynchronize", 10, 20'010, kFirst).thread = 2;
   call("cudaLaunchKernel", 2'000, 20'020);
-  EXPECT_EQ(findings().stalls.at(1).cause, Cause::kUnexplained);
+  EXPECT_EQ(findings().stalls.at(1).cause, Cause::kImplicitSynchronization);
 }
 
 TEST_F(Diagnose, SetUpAndTheTracersOwnTimeAreNotBlamed) {

@@ -66,9 +66,9 @@ class MadeUp {
         {.correlation = correlation_, .start = at(start), .end = at(end), .kind = kind});
   }
 
-  Findings findings(const std::string& wanted_kernel = "") {
+  Findings findings(const std::string& wanted_kernel = "", const Window& window = {}) {
     process.arrange();
-    Analysis analysis(manifest, wanted_kernel);
+    Analysis analysis(manifest, wanted_kernel, window);
     stalls = analysis.add(process, 100);
     return std::move(analysis).finish();
   }

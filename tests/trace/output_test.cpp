@@ -46,7 +46,8 @@ class Output : public testing::Test, protected MadeUp {
 TEST_F(Output, AnArrowLeadsFromTheStalledCallToItsKernelEvenInAThinnedTimeline) {
   stall_behind("solve");
   const Json timeline = events(0);
-  EXPECT_EQ(slice_under(timeline, "s"), "cudaStreamSynchronize: explicit synchronization");
+  EXPECT_EQ(slice_under(timeline, "s"),
+            "cudaStreamSynchronize: explicit synchronization (harmless)");
   EXPECT_EQ(slice_under(timeline, "f"), "solve");
   EXPECT_EQ(left_out, 1U);
 }

@@ -44,6 +44,49 @@ TEST_F(Locate, SkipsTheStaticRuntimeAndTheLaunchStubs) {
   EXPECT_EQ(found.callers.at(0).line, 40U);
 }
 
+TEST_F(Locate, NamesTheLibrarysInnermostLineAndTheUseThatItsStackShows) {
+  native("/lib/libcudart.so.13");
+  native("/site-packages/libtorch_cuda.so", {{"at::native::_local_scalar_dense_cuda()"}});
+  python("/site-packages/masking_utils.py", 269);
+  python("/site-packages/generation.py", 20);
+  python("generate.py", 7);
+  const Place found = place("cudaStreamSynchronize");
+  EXPECT_EQ(found.site.line, 7U);
+  EXPECT_EQ(found.library_line, "step at masking_utils.py:269");
+  ASSERT_NE(found.use, nullptr);
+  EXPECT_EQ(found.use->name, ".item()");
+}
+
+TEST_F(Locate, ChargesTheBackwardThreadToTheBackwardLineIfThereIsOnlyOne) {
+  native("/lib/libcudart.so.13");
+  native("/site-packages/libtorch_cpu.so", {{"torch::autograd::Engine::thread_main()"}});
+  process.origins[1] = origin;
+  const CallRecord stalled = call("cudaStreamSynchronize", 0, 10);
+  const auto line_after_backward_at = [&](std::uint64_t line) {
+    process.origins[line].frames = {
+        {text("/site-packages/torch/autograd/__init__.py"), 300, text("backward")},
+        {text("train.py"), line, text("step")}};
+    return NameCache(process, manifest.symbols).entry(stalled, 1).place.site.line;
+  };
+  EXPECT_EQ(line_after_backward_at(16), 16U);
+  EXPECT_EQ(line_after_backward_at(40), 0U);
+}
+
+TEST_F(Locate, AMergedRowNamesAllThatItWentThroughAndNoSingleUse) {
+  const Origin driver = origin;
+  for (const auto& [id, function] : {std::pair{1, "at::native::nonzero_cuda"}, {2, "at::copy"}}) {
+    origin = driver;
+    native("/lib/libcudart.so.13");
+    native("/site-packages/libtorch_cuda.so", {{function}});
+    python("train.py", 7);
+    process.origins[id] = origin;
+    call("cudaStreamSynchronize", id * 10'000, id * 10'000 + 5'000).origin = id;
+  }
+  const StallSite site = findings().stalls.at(0);
+  EXPECT_EQ(site.throughs.amounts.size(), 2U);
+  EXPECT_EQ(site.place.use, nullptr);
+}
+
 TEST_F(Locate, GivesLibraryAndOffsetWhereThereIsNoSymbol) {
   native("/bin/stripped");
   native("/bin/stripped");

@@ -26,6 +26,9 @@ def migrate(findings: Row) -> Row:
     text = {
         "coverage": ", ".join(" ".join(_fact(name, findings[name])) for name in _TOTALS),
         "verdict": " ".join(_fact("lost_us", sum(row["total_us"] for row in stalls))),
+        "lead": ["These findings have no gains. Replay the trace to predict them."],
+        "gains": [],
+        "asides": [],
         "set_up": set_up and f"set-up: {set_up}",
         "parts": {column: _label(column) for column in _PARTS},
         "stalls": [_site(row) for row in stalls],
@@ -50,6 +53,7 @@ def _site(row: Row) -> Row:
     return {
         "headline": f"{format_value(row['total_us'], 'us')} in {row['call']}: {cause}",
         "cause": cause,
+        "gain_unknown": True,
         "details": [_fact(column, value) for column, value in row.items() if value],
     }
 

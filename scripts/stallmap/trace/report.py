@@ -24,7 +24,7 @@ def build_trace_report(traces: list[Path], out: Path) -> Path:
     with output_folder(out, "report") as folder:
         try:
             _write(migrate(findings), folder)
-        except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
+        except (KeyError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
             raise InputError(f"{findings_path(traces[0])}: is damaged: {error!r}") from error
     return out / "index.html"
 
@@ -40,16 +40,39 @@ def _write(findings: Row, folder: Path) -> None:
         folder,
         command=shlex.join(findings["command"]),
         coverage=text["coverage"],
+        lead=text["lead"],
+        gains=text["gains"],
+        gain_figure=_draw_gains(findings, folder) if text["gains"] else None,
+        asides=text["asides"],
         verdict=text["verdict"],
         partial=findings["partial"],
         light=findings["light"],
         notes=list(findings["notes"]),
         figure=_draw(stalls[:_MOST_BARS], text["parts"], folder) if stalls else None,
         ranking=tables.pop("stalls", None),
-        sites=[(site["headline"], site["details"]) for site in text["stalls"]],
+        sites=text["stalls"],
         set_up=text["set_up"],
         inventory=list(tables.values()),
     )
+
+
+def _draw_gains(findings: Row, folder: Path) -> SavedFigure:
+    gains = findings["gains"][:_MOST_BARS]
+    labels = []
+    for rank, gain in enumerate(gains, 1):
+        first, *others = gain["places"]
+        more = f"\nand {len(others)} more" if others else ""
+        labels.append(f"{rank}. {first.rpartition('/')[2][-60:]}{more}")
+    figure = new_figure(8, 1.0 + 0.45 * len(gains))
+    axes = figure.subplots()
+    shares = [100 * gain["gain_us"] / findings["untraced_us"] for gain in gains]
+    axes.barh(range(len(gains)), shares, 0.6, **bar_style(0))
+    axes.set_yticks(range(len(gains)), labels)
+    axes.invert_yaxis()
+    axes.grid(visible=False, axis="y")
+    axes.set_xlabel("Predicted gain (% of the run time)")
+    caption = "Each bar is the gain of curing one finding and leaving the others."
+    return save_figure(figure, folder, "gains", "What a cure would gain", caption)
 
 
 def _label(rank: int, row: Row) -> str:

@@ -28,6 +28,9 @@ _TABLES: dict[str, tuple[str, Columns]] = {
         "Call sites by host time lost",
         {
             "Lost": lambda row: format_time(row["total_us"]),
+            "Gain": lambda row: "" if row.get("gain_us") is None else format_time(row["gain_us"]),
+            "Finding": lambda row: row.get("finding") or "",
+            "Phase": lambda row: row.get("phase", ""),
             **_COUNT,
             "Call": lambda row: row["call"],
             "Cause": lambda row: row["cause"],

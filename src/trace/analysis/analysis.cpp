@@ -16,6 +16,15 @@ auto ranked(Map& map, Amount amount) {
   return values;
 }
 
+void mark_gains(const Prediction& prediction, std::vector<Stall>& stalls) {
+  for (Stall& stall : stalls) {
+    if (stall.suspect == kNone) continue;
+    const Prediction::Suspect& suspect = prediction.suspects()[stall.suspect];
+    stall.is_worth_curing = suspect.joint_gain > 0;
+    stall.gain = stall.is_worth_curing ? suspect.joint_gain : suspect.gain_alone;
+  }
+}
+
 void keep_longest(std::vector<Stall>& stalls, std::size_t most) {
   if (stalls.size() <= most) return;
   const auto cut = stalls.begin() + static_cast<std::ptrdiff_t>(most);
@@ -41,7 +50,8 @@ class OriginSamples {
 
 }  // namespace
 
-Analysis::Analysis(const Manifest& manifest, std::string wanted_kernel) {
+Analysis::Analysis(const Manifest& manifest, std::string wanted_kernel, Window window) {
+  findings_.window = std::move(window);
   findings_.command = manifest.command;
   findings_.wanted_kernel = std::move(wanted_kernel);
   switch_to(manifest);
@@ -51,6 +61,7 @@ std::vector<Stall> Analysis::add(const Process& process, std::size_t most_kept) 
   const WorkIndex work(process);
   NameCache name_cache(process, manifest_->symbols);
   const Context context{process, work, name_cache};
+  period_ = find_period(process, findings_.window);
   ++findings_.processes;
   findings_.calls += process.calls.size();
   findings_.records += process.records;
@@ -64,34 +75,67 @@ std::vector<Stall> Analysis::add(const Process& process, std::size_t most_kept) 
 }
 
 std::vector<Stall> Analysis::add_stalls(const Context& context, std::size_t most_kept) {
-  Diagnosis diagnosis(context.process, context.work);
+  const auto& [process, work, name_cache] = context;
+  const Obstacle obstacle = obstacle_to_gains(context);
+  if (obstacle != Obstacle::kNone && obstacle != Obstacle::kNoWork)
+    findings_.outlook.obstacle = obstacle;
+  std::optional<Prediction> prediction;
+  if (obstacle == Obstacle::kNone) prediction.emplace(process, work, period_, name_cache);
+
+  Diagnosis diagnosis(process, work);
   OriginSamples samples;
+  std::unordered_map<const NameCache::Entry*, std::uint64_t> counts;
   std::vector<Stall> kept;
-  for (const CallRecord& call : context.process.calls) {
-    const Function& function = context.process.function(call);
-    const std::optional<Stall> stall = diagnosis.explain(call);
-    if (call.created_context != 0) {
-      findings_.set_up.amounts["starting CUDA"] +=
-          static_cast<double>(context.process.end_of(call) - call.start);
-    }
+  for (const CallRecord& call : process.calls) {
+    const CallKind kind = process.function(call).kind;
+    const Interval time{call.start, process.end_of(call)};
+    const bool is_steady = period_.phase_of(time) == Phase::kSteady;
+    std::optional<Stall> stall = diagnosis.explain(call);
     ContentId origin = call.origin;
-    if (origin == 0 ? stall.has_value() : !is_copy(function.kind)) {
-      origin = samples.origin_of(call, context.work);
+    if (origin == 0 ? stall.has_value() : !is_copy(kind)) origin = samples.origin_of(call, work);
+    if (!stall && prediction && is_steady) stall = short_wait(process, work, call);
+
+    const NameCache::Entry* entry = nullptr;
+    if (!period_.excludes(time)) {
+      findings_.calls_in_period += is_steady ? 1 : 0;
+      if (call.created_context != 0) {
+        findings_.set_up.amounts["starting CUDA"] += static_cast<double>(time.end - time.start);
+      }
+      if (stall || always_has_stack(kind)) entry = &name_cache.entry(call, origin);
+      if (always_has_stack(kind)) ++counts[entry];
     }
-    if (!stall) continue;
-    add_stall(context, *stall, origin);
-    if (stall->cause == Cause::kUnexplained && function.kind == CallKind::kSetUp) continue;
+    Prediction::Charge charge;
+    if (prediction) {
+      charge = prediction->add(call, stall ? &*stall : nullptr, stall ? entry : nullptr,
+                               diagnosis.tracer_time(call));
+    }
+    if (!stall || entry == nullptr) continue;
+
+    StallSite& site = add_stall(context, *stall, *entry, origin);
+    stall->suspect = charge.unseen > 0 ? kNone : charge.suspect;
+    if (charge.suspect != kNone) {
+      if (site.suspect.empty()) site.suspect = prediction->suspects()[charge.suspect].key;
+      site.gpu_idle = site.gpu_idle.value_or(0) + static_cast<double>(charge.gpu_idle);
+      site.unseen += static_cast<double>(charge.unseen);
+    }
+    if (stall->cause == Cause::kUnexplained && kind == CallKind::kSetUp) continue;
     kept.push_back(*stall);
     if (kept.size() > 2 * most_kept) keep_longest(kept, most_kept);
   }
+  for (const auto& [entry, count] : counts) calls_[entry->key] += count;
+  if (prediction) {
+    add_gains(*prediction);
+    mark_gains(*prediction, kept);
+  }
+  std::erase_if(kept, [](const Stall& stall) { return stall.is_short && !stall.is_worth_curing; });
   keep_longest(kept, most_kept);
   return kept;
 }
 
-void Analysis::add_stall(const Context& context, const Stall& stall, ContentId origin) {
+StallSite& Analysis::add_stall(const Context& context, const Stall& stall,
+                               const NameCache::Entry& entry, ContentId origin) {
   const auto& [process, work, name_cache] = context;
   const CallRecord& call = *stall.call;
-  const NameCache::Entry& entry = name_cache.entry(call, origin);
   WorkRecord copy{};
   std::uint64_t bytes = 0;
   for (const WorkRecord* queued : work.queued_by(call)) {
@@ -105,6 +149,19 @@ void Analysis::add_stall(const Context& context, const Stall& stall, ContentId o
     site = {stall.cause, stall.evidence, entry.place, copy.source, copy.destination};
   }
   const auto lost = static_cast<double>(stall.lost);
+  if (!entry.place.through.empty()) site.throughs.amounts[entry.place.through] += lost;
+  if (!entry.place.library_line.empty())
+    site.library_lines.amounts[entry.place.library_line] += lost;
+  // One line can reach several uses of a library, and none of them speaks for all.
+  if (site.place.use != entry.place.use) site.place.use = nullptr;
+  site.largest_copy = std::max(site.largest_copy, bytes);
+  if (stall.is_short) {
+    ++site.short_waits;
+    site.short_time += lost;
+    return site;
+  }
+  const Phase phase = period_.phase_of({call.start, process.end_of(call)});
+  site.lost_by_phase.at(static_cast<std::size_t>(phase)) += lost;
   site.bytes += bytes;
   site.durations.add(lost);
   site.lost += lost;
@@ -122,20 +179,35 @@ void Analysis::add_stall(const Context& context, const Stall& stall, ContentId o
   if (const std::string& range = process.text(process.origin(origin).range); !range.empty()) {
     site.ranges.amounts[range] += lost;
   }
+  return site;
 }
 
 Findings Analysis::finish() && {
+  rank_gains();
+  const auto is_set_up = [&](const StallSite& site) {
+    return site.cause == Cause::kUnexplained && call_kind(site.place.call) == CallKind::kSetUp &&
+           site.durations.values.size() < kRepeatedSetUp * findings_.processes;
+  };
+  const auto is_listed = [&](const StallSite& site) {
+    return site.never_returned || (site.lost >= kSmallestFinding && !is_set_up(site));
+  };
+  std::set<std::string> listed_suspects;
+  for (auto& [key, site] : stalls_) {
+    site.calls = calls_[std::get<0>(key)];
+    if (!findings_.outlook.is_known()) site.gpu_idle.reset();
+    if (is_listed(site)) listed_suspects.insert(site.suspect);
+  }
   for (StallSite& site : ranked(stalls_, &StallSite::lost)) {
-    if (site.cause == Cause::kUnexplained && call_kind(site.place.call) == CallKind::kSetUp &&
-        site.durations.values.size() < kRepeatedSetUp * findings_.processes &&
-        !site.never_returned) {
-      findings_.set_up.amounts[site.place.call] += site.lost;
-    } else if (site.lost < kSmallestFinding && !site.never_returned) {
-      findings_.minor_time += site.lost;
-    } else {
+    // A line that is worth curing has a row, however little time it lost.
+    if (is_listed(site) || (site.finding != 0 && !listed_suspects.contains(site.suspect))) {
       findings_.stalls.push_back(std::move(site));
+    } else if (is_set_up(site)) {
+      findings_.set_up.amounts[site.place.call] += site.lost;
+    } else {
+      findings_.minor_time += site.lost;
     }
   }
+  link_gains();
   findings_.transfers = ranked(transfers_, &TransferSite::bytes);
   findings_.launches = ranked(launches_, &LaunchSite::count);
   findings_.managed = ranked(managed_, &ManagedTraffic::bytes);

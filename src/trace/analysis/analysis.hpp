@@ -7,6 +7,7 @@
 
 #include "trace/analysis/findings.hpp"
 #include "trace/analysis/name_cache.hpp"
+#include "trace/analysis/prediction.hpp"
 #include "trace/analysis/work_index.hpp"
 #include "trace/saved/manifest.hpp"
 
@@ -16,13 +17,19 @@ namespace stallmap::trace {
 class Analysis {
  public:
   /// Lists who launches the kernels that `wanted_kernel` names, if it is not empty.
-  Analysis(const Manifest& manifest, std::string wanted_kernel);
+  Analysis(const Manifest& manifest, std::string wanted_kernel, Window window = {});
 
   /// The processes that are added from now on ran under this invocation.
   void switch_to(const Manifest& manifest);
 
   /// Returns the process's longest stalls, at most `most_kept`, which point into it.
   std::vector<Stall> add(const Process& process, std::size_t most_kept = 0);
+
+  /// Some of the trace's records are known to be lost, so it gets no gains.
+  void mark_records_missing() { findings_.outlook.obstacle = Obstacle::kMissingRecords; }
+
+  /// Of the process added last.
+  [[nodiscard]] const Period& period() const { return period_; }
 
   Findings finish() &&;
 
@@ -32,9 +39,18 @@ class Analysis {
     const WorkIndex& work;
     NameCache& name_cache;
   };
+  struct JointGain {
+    std::set<std::string> keys;  // of suspects
+    double gain = 0;
+  };
 
   std::vector<Stall> add_stalls(const Context& context, std::size_t most_kept);
-  void add_stall(const Context& context, const Stall& stall, ContentId origin);
+  StallSite& add_stall(const Context& context, const Stall& stall, const NameCache::Entry& entry,
+                       ContentId origin);
+  [[nodiscard]] Obstacle obstacle_to_gains(const Context& context) const;
+  void add_gains(Prediction& prediction);
+  void rank_gains();
+  void link_gains();
   void add_transfers(const Context& context);
   void add_launches(const Context& context);
   void add_managed(const Context& context);
@@ -45,6 +61,10 @@ class Analysis {
   const Manifest* manifest_ = nullptr;
   std::set<std::string> noted_;
   Findings findings_;
+  Period period_;
+  std::map<std::string, std::uint64_t> calls_;  // by the key of their place
+  std::map<std::string, double> gains_alone_;   // by suspect
+  std::vector<JointGain> joint_gains_;
   std::map<std::tuple<std::string, Cause, Evidence, Memory, Memory>, StallSite, std::less<>>
       stalls_;
   std::map<std::tuple<std::string, WorkKind, Memory, Memory>, TransferSite, std::less<>> transfers_;

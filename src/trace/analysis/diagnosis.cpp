@@ -48,6 +48,7 @@ std::optional<Stall> Diagnosis::explain(const CallRecord& call) {
   if (stall && !is_merely_slow_upload(*stall)) return stall;
   if (auto loading = lazy_loading(call)) return loading;
   if (auto queue = full_queue(call)) return queue;
+  if (auto implicit = implicit_synchronization(call)) return implicit;
 
   const Stall unexplained = begin(call, Cause::kUnexplained, Evidence::kNone);
   const Nanoseconds shortest = function.kind == CallKind::kSetUp ? kSlowCall : kShortestUnexplained;
@@ -117,6 +118,17 @@ std::optional<Stall> Diagnosis::lazy_loading(const CallRecord& call) const {
 Stall Diagnosis::with_loading_wait(const Stall& stall) const {
   Stall waited = stall;
   return wait_for_device(waited) && stall.is_mostly(waited.waiting) ? waited : stall;
+}
+
+/// Whatever its name, a long call has waited if it returns just as the GPU runs out of work.
+std::optional<Stall> Diagnosis::implicit_synchronization(const CallRecord& call) const {
+  Stall stall = begin(call, Cause::kImplicitSynchronization, Evidence::kInferred);
+  if (stall.lost < kShortestUnexplained || !wait_for_device(stall)) return std::nullopt;
+  if (stall.rest() > std::max(kWakeUp, stall.lost / 20)) return std::nullopt;
+  // Among short kernels one always ends just before the call does, but they explain no long wait.
+  const Awaited earlier = work_.ended_in({call.start, process_.end_of(call) + kClockError},
+                                         call.correlation, [](const WorkRecord&) { return true; });
+  return stall.is_mostly(earlier.busy) ? std::optional(stall) : std::nullopt;
 }
 
 std::optional<Stall> Diagnosis::full_queue(const CallRecord& call) const {

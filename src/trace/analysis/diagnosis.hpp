@@ -32,6 +32,7 @@ class Diagnosis {
                                                    Stall stall) const;
   [[nodiscard]] bool is_merely_slow_upload(const Stall& stall) const;
   [[nodiscard]] std::optional<Stall> full_queue(const CallRecord& call) const;
+  [[nodiscard]] std::optional<Stall> implicit_synchronization(const CallRecord& call) const;
   [[nodiscard]] std::optional<Stall> lazy_loading(const CallRecord& call) const;
   [[nodiscard]] std::optional<Stall> held_by_thread(const CallRecord& call) const;
 

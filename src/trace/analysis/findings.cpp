@@ -23,10 +23,21 @@ std::vector<std::pair<std::string, double>> Tally::ranked() const {
   return entries;
 }
 
+Phase StallSite::phase() const {
+  if (finding != 0 || lost == 0) return Phase::kSteady;
+  return static_cast<Phase>(std::ranges::max_element(lost_by_phase) - lost_by_phase.begin());
+}
+
 std::string_view name_of(Cause cause) {
   return pick(cause, "explicit synchronization", "synchronous copy", "pageable copy",
               "release of memory", "legacy-stream ordering", "full queue", "lazy loading",
-              "held by another thread", "unexplained");
+              "held by another thread", "implicit synchronization", "unexplained");
+}
+
+std::string_view name_of(Phase phase) { return pick(phase, "start-up", "steady", "shutdown"); }
+
+std::string_view name_of(Bound bound) {
+  return pick(bound, "unknown", "GPU", "stalls", "launches", "host code");
 }
 
 std::string_view name_of(Evidence evidence) {

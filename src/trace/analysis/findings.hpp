@@ -1,11 +1,14 @@
 #pragma once
 
+#include <array>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "support/statistics.hpp"
 #include "support/text.hpp"
+#include "trace/analysis/period.hpp"
 #include "trace/analysis/place.hpp"
 #include "trace/analysis/stall.hpp"
 
@@ -27,6 +30,7 @@ struct StallSite {
   Memory source = Memory::kUnknown;
   Memory destination = Memory::kUnknown;
   std::uint64_t bytes = 0;
+  std::uint64_t largest_copy = 0;
   Series durations;
   double lost = 0;
   double waiting = 0;
@@ -36,8 +40,25 @@ struct StallSite {
   Tally awaited;
   Tally holders;
   Tally ranges;
+  Tally throughs;
+  Tally library_lines;
+  std::array<double, 3> lost_by_phase{};
+  std::uint64_t calls = 0;  // stalled or not; 0 where only some calls have a stack
+  std::uint64_t short_waits = 0;
+  double short_time = 0;
+  double unseen = 0;  // waited for something that has no record
+  std::optional<double> gpu_idle;
+  std::string suspect;         // equal for the rows that one cure removes
+  std::size_t finding = 0;     // its rank, from 1; 0 if the site is not worth curing
+  std::optional<double> gain;  // of its finding, or else of its line alone
+  std::optional<double> gain_alone;
 
   [[nodiscard]] double rest() const { return lost - waiting - staging - transfer; }
+  [[nodiscard]] double lost_in(Phase phase) const {
+    return lost_by_phase.at(static_cast<std::size_t>(phase));
+  }
+  /// Where it lost most, or the steady state if it is worth curing there.
+  [[nodiscard]] Phase phase() const;
 };
 
 /// The copies or memsets of one kind that one place made.
@@ -65,6 +86,34 @@ struct ManagedTraffic {
   double time = 0;
 };
 
+/// A cure that is worth making: one line, or several that hide each other.
+struct Gain {
+  double gain = 0;
+  std::vector<std::vector<std::size_t>> lines;  // each one's rows of stalls, the main one first
+};
+
+enum class Bound : std::uint8_t { kUnknown, kGpu, kStalls, kLaunches, kHostCode };
+
+/// Why no gain can be predicted.
+enum class Obstacle : std::uint8_t { kNone, kLight, kMissingRecords, kNoWork };
+
+/// The steady state or the window, summed over the processes.
+struct Outlook {
+  Obstacle obstacle = Obstacle::kNone;
+  Bound bound = Bound::kUnknown;
+  double time = 0;
+  double busy = 0;
+  double untraced_time = 0;
+  double gain = 0;  // of curing everything
+  // The GPU's idle time once everything is cured.
+  double idle_between_launches = 0;
+  double idle_in_host_code = 0;
+  double idle_unexplained = 0;
+  Tally idle_before;  // that in host code, by the line that ended it
+
+  [[nodiscard]] bool is_known() const { return obstacle == Obstacle::kNone; }
+};
+
 struct Findings {
   Strings command;
   bool light = false;
@@ -79,7 +128,11 @@ struct Findings {
   double recorded_time = 0;
   double minor_time = 0;  // lost at sites too small to list
   Tally set_up;           // by call
+  Window window;
+  std::uint64_t calls_in_period = 0;
+  Outlook outlook;
   // Each is ranked.
+  std::vector<Gain> gains;
   std::vector<StallSite> stalls;
   std::vector<TransferSite> transfers;
   std::vector<LaunchSite> launches;
@@ -88,6 +141,8 @@ struct Findings {
 
 std::string_view name_of(Cause cause);
 std::string_view name_of(Evidence evidence);
+std::string_view name_of(Phase phase);
+std::string_view name_of(Bound bound);
 std::string_view name_of(Memory memory);
 std::string_view name_of(ManagedKind kind);
 

@@ -29,13 +29,15 @@ void Analysis::add_transfers(const Context& context) {
     return site;
   };
   for (const WorkRecord& work : process.work) {
-    if (work.kind == WorkKind::kKernel) continue;
+    if (work.kind == WorkKind::kKernel || period_.excludes({work.start, work.end})) continue;
     TransferSite& site = site_of(work, work.kind);
     ++site.count;
     site.bytes += work.name_or_bytes;
     site.gpu_time += duration(work.start, work.end);
   }
   for (const BatchRecord& batch : process.batches) {
+    const CallRecord* call = process.call(batch.correlation);
+    if (call != nullptr && period_.excludes({call->start, process.end_of(*call)})) continue;
     site_of(batch, WorkKind::kCopy).count += batch.copies - 1;  // its WorkRecord counted one
   }
 }
@@ -45,6 +47,7 @@ void Analysis::add_launches(const Context& context) {
   const Process& process = context.process;
   std::unordered_map<ContentId, std::string> matching;  // empty for other kernels
   const auto count = [&](ContentId kernel, const CallRecord* call) {
+    if (call != nullptr && period_.excludes({call->start, process.end_of(*call)})) return;
     const auto [name, is_new] = matching.try_emplace(kernel);
     if (is_new) {
       const std::string spelled = demangle(process.text(kernel));
@@ -69,7 +72,8 @@ void Analysis::add_launches(const Context& context) {
 void Analysis::add_managed(const Context& context) {
   const std::string none;
   for (const ManagedRecord& record : context.process.managed) {
-    if (record.kind == ManagedKind::kNotCounted) continue;
+    if (record.kind == ManagedKind::kNotCounted || period_.excludes({record.start, record.end}))
+      continue;
     const WorkRecord* kernel = record.kind == ManagedKind::kCpuFault
                                    ? nullptr
                                    : context.work.kernel_running_at(record.start);

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <tuple>
+#include <unordered_map>
 
 #include "trace/analysis/findings.hpp"
 
@@ -25,8 +26,10 @@ class NameCache {
  private:
   const Process& process_;
   const Symbols& symbols_;
-  std::map<std::pair<ContentId, std::uint16_t>, Entry> entries_;
-  std::map<std::tuple<WorkKind, Memory, Memory, ContentId>, std::string> names_;
+  std::unordered_map<ContentId, std::map<std::uint16_t, Entry>> entries_;  // by origin and function
+  std::unordered_map<ContentId, std::map<std::tuple<WorkKind, Memory, Memory>, std::string>> names_;
+  bool has_sought_backward_ = false;
+  std::optional<Place> backward_;
 };
 
 }  // namespace stallmap::trace

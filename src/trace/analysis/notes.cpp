@@ -23,18 +23,22 @@ std::span<const WorkRecord> untimed_work(const Process& process) {
   return std::ranges::equal_range(process.work, 0, {}, &WorkRecord::end);
 }
 
+bool captures_graphs(const Process& process) {
+  return std::ranges::any_of(process.functions, [](const auto& function) {
+    return contains_any(function.second.name, {"BeginCapture"});
+  });
+}
+
 /// Launches into a graph being captured run nothing, so with capture there is no telling.
-std::size_t launches_without_record(const Process& process, const WorkIndex& work) {
-  if (process.light || std::ranges::any_of(process.functions, [](const auto& function) {
-        return contains_any(function.second.name, {"BeginCapture"});
-      })) {
-    return 0;
-  }
+std::size_t launches_without_record(const Process& process, const WorkIndex& work,
+                                    Nanoseconds before = INT64_MAX) {
+  if (process.light || captures_graphs(process)) return 0;
   std::set<std::uint32_t> untimed;
   for (const WorkRecord& piece : untimed_work(process)) untimed.insert(piece.correlation);
   return static_cast<std::size_t>(std::ranges::count_if(process.calls, [&](const auto& call) {
     return process.function(call).kind == CallKind::kKernelLaunch && call.failed == 0 &&
-           work.queued_by(call).empty() && !untimed.contains(call.correlation);
+           call.start < before && work.queued_by(call).empty() &&
+           !untimed.contains(call.correlation);
   }));
 }
 
@@ -85,6 +89,25 @@ void Analysis::add_gaps(const Context& context) {
         "its GPU times contradict its calls by up to {} us, so what a call waited for may be wrong",
         process.clock_conflict / 1000));
   }
+}
+
+/// Work without a record would look like an idle GPU. A process that was killed has lost only its
+/// last work, so a window that closes earlier is whole.
+Obstacle Analysis::obstacle_to_gains(const Context& context) const {
+  const Process& process = context.process;
+  if (process.light) return Obstacle::kLight;
+  const auto is_in_period = [&](const WorkRecord& work) {
+    const CallRecord* call = process.call(work.correlation);
+    return call == nullptr || call->start < period_.end;
+  };
+  const Nanoseconds last_work = process.work.empty() ? 0 : process.work.back().end;
+  if (!process.problem.empty() || process.damaged || process.may_be_cut || process.dropped > 0 ||
+      process.clock_conflict > kClockError || (!process.finished && last_work < period_.end) ||
+      std::ranges::any_of(untimed_work(process), is_in_period) ||
+      (findings_.partial && launches_without_record(process, context.work, period_.end) > 0)) {
+    return Obstacle::kMissingRecords;
+  }
+  return period_.length() > 0 && last_work > 0 ? Obstacle::kNone : Obstacle::kNoWork;
 }
 
 void Analysis::add_notes(const Context& context) {

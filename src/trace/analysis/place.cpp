@@ -193,7 +193,34 @@ Place locate(const Process& process, const Symbols& symbols, ContentId origin_id
       place.callers.push_back(*caller);
     }
   }
+  if (const auto inner = std::find_if(frames.cbegin(), site, is_python); inner != site) {
+    place.library_line =
+        fmt::format("{} at {}:{}", inner->function, file_name(inner->file), inner->line);
+  }
+  const auto calls = [&](std::string_view part) {
+    return std::ranges::any_of(
+        frames, [&](const Frame& frame) { return contains_any(frame.function, {part}); });
+  };
+  const auto* use = std::ranges::find_if(kLibraryUses, calls, &LibraryUse::function);
+  if (use != kLibraryUses.end()) place.use = use;
+  place.is_in_backward_thread =
+      std::ranges::none_of(frames, is_python) && calls("torch::autograd::Engine::");
   return place;
+}
+
+std::optional<Place> only_backward_call(const Process& process, const Symbols& symbols) {
+  const auto is_backward = [&](const RawFrame& frame) {
+    return process.text(frame.python_function) == "backward" &&
+           process.text(frame.file).ends_with("torch/autograd/__init__.py");
+  };
+  std::optional<Place> only;
+  for (const auto& [id, origin] : process.origins) {
+    if (std::ranges::none_of(origin.frames, is_backward)) continue;
+    const Place place = locate(process, symbols, id, "");
+    if (only && only->site.describe() != place.site.describe()) return std::nullopt;
+    only = place;
+  }
+  return only;
 }
 
 }  // namespace stallmap::trace

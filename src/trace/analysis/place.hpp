@@ -1,8 +1,10 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "trace/analysis/library_uses.hpp"
 #include "trace/saved/symbols.hpp"
 
 namespace stallmap::trace {
@@ -13,6 +15,7 @@ struct Frame : SourcePlace {
 
   /// `step() at solver.cu:12`, else `step() in libsolver.so+0x1a2b`, else only the last part.
   [[nodiscard]] std::string describe() const;
+  [[nodiscard]] bool is_known() const { return !file.empty() || !binary.empty(); }
 };
 
 /// A call's stack, read the way its programmer would.
@@ -21,7 +24,13 @@ struct Place {
   Frame site;                  // the innermost code that the user is likely to own
   std::string through;         // the library code between it and CUDA, if any
   std::vector<Frame> callers;  // of the site, innermost first
+  std::string library_line;    // the innermost Python line of a library, if that is not the site
+  const LibraryUse* use = nullptr;
+  bool is_in_backward_thread = false;  // of PyTorch, which has no Python frames
 };
+
+/// The one line of the user's that the process's stacks show calling PyTorch's backward().
+std::optional<Place> only_backward_call(const Process& process, const Symbols& symbols);
 
 Place locate(const Process& process, const Symbols& symbols, ContentId origin,
              const std::string& function);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "trace/format/records.hpp"
 
 namespace stallmap::trace {
@@ -13,8 +15,14 @@ enum class Cause : std::uint8_t {
   kFullQueue,
   kLazyLoading,
   kOtherThread,
+  kImplicitSynchronization,
   kUnexplained,
 };
+
+/// Whether the call waits by its nature, and not for a load, a queue or another thread.
+constexpr bool is_own_wait(Cause cause) {
+  return cause <= Cause::kLegacyStream || cause == Cause::kImplicitSynchronization;
+}
 
 enum class Evidence : std::uint8_t { kRecorded, kInferred, kNone };
 
@@ -29,6 +37,10 @@ struct Stall {
   const WorkRecord* awaited = nullptr;
   const CallRecord* holder = nullptr;  // the other thread's call
   const CallRecord* call = nullptr;
+  bool is_short = false;       // it had to wait, but too briefly to be a stall by its time alone
+  std::uint32_t suspect = 0;   // see Prediction
+  std::optional<double> gain;  // of its cure in this process, where that is predicted
+  bool is_worth_curing = false;
 
   [[nodiscard]] Nanoseconds rest() const { return lost - waiting - staging - transfer; }
   [[nodiscard]] bool is_mostly(Nanoseconds part) const { return 2 * part >= lost; }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 
+#include "trace/format/names.hpp"
 #include "trace/format/records.hpp"
 
 namespace stallmap::trace {
@@ -23,6 +24,24 @@ inline constexpr std::size_t kRepeatedSetUp = 10;
 inline constexpr std::size_t kFirstUseCalls = 5;
 /// No queue is full with less in it. This is the least capacity that the suite has measured.
 inline constexpr std::ptrdiff_t kSmallestFullQueue = 2;
+
+/// What an asynchronous call takes, and how soon after it an idle GPU starts the work.
+inline constexpr Nanoseconds kLaunchLatency = 5'000;
+/// A GPU that pauses for less is waiting for the next launch, and not for other work of the host.
+inline constexpr double kLongestLaunchGap = 500'000;
+/// A program is bound by the GPU unless something else costs this share of its time.
+inline constexpr double kBindingShare = 0.1;
+
+/// A cure that gains less is not worth presenting.
+constexpr double smallest_gain(double run_time) {
+  return std::max<double>(run_time / 100, kSmallestFinding);
+}
+
+/// The recorder takes the stack of each such call, before the call begins.
+constexpr bool always_has_stack(CallKind kind) {
+  return is_synchronize(kind) || is_copy(kind) || kind == CallKind::kMemset ||
+         kind == CallKind::kRelease;
+}
 
 /// NVIDIA documents pageable uploads up to this size as asynchronous.
 inline constexpr std::uint64_t kSmallUpload = 64 << 10;

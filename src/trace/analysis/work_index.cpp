@@ -23,7 +23,9 @@ WorkIndex::WorkIndex(const Process& process)
     by_correlation_.push_back(&work);
     by_stream_[work.stream].push_back(&work);
   }
-  std::ranges::stable_sort(by_correlation_, {}, &WorkRecord::correlation);
+  if (!std::ranges::is_sorted(by_correlation_, {}, &WorkRecord::correlation)) {
+    std::ranges::stable_sort(by_correlation_, {}, &WorkRecord::correlation);
+  }
   for (const WorkRecord* work : by_correlation_) {
     Progress& progress = by_context_[work->context];
     if (progress.latest_ends.empty() || work->end > progress.latest_ends.back()) {
@@ -34,7 +36,17 @@ WorkIndex::WorkIndex(const Process& process)
 }
 
 std::span<const WorkRecord* const> WorkIndex::queued_by(const CallRecord& call) const {
-  return std::ranges::equal_range(by_correlation_, call.correlation, {}, &WorkRecord::correlation);
+  constexpr std::size_t kNearby = 4;
+  std::span<const WorkRecord* const> candidates = by_correlation_;
+  if (last_found_ > 0 && last_found_ + kNearby < candidates.size() &&
+      candidates[last_found_ - 1]->correlation < call.correlation &&
+      candidates[last_found_ + kNearby]->correlation > call.correlation) {
+    candidates = candidates.subspan(last_found_, kNearby);
+  }
+  const std::span<const WorkRecord* const> found =
+      std::ranges::equal_range(candidates, call.correlation, {}, &WorkRecord::correlation);
+  last_found_ = static_cast<std::size_t>(found.data() - by_correlation_.data());
+  return found;
 }
 
 Awaited WorkIndex::ended_in(Interval interval, std::uint32_t correlation,

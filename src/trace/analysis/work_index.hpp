@@ -59,6 +59,7 @@ class WorkIndex {
 
   std::span<const WorkRecord> by_end_;
   Pointers by_correlation_;
+  mutable std::size_t last_found_ = 0;  // in by_correlation_, where calls asked in order go on
   std::unordered_map<std::uint32_t, Pointers> by_stream_;
   std::unordered_map<std::uint32_t, Progress> by_context_;
 };

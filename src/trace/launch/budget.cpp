@@ -29,12 +29,14 @@ void lower(int resource, rlim_t most) {
 
 }  // namespace
 
-void limit_to_budget_for(const std::filesystem::path& folder, bool with_timeline) {
+void limit_to_budget_for(const std::vector<std::filesystem::path>& folders, bool with_timeline) {
   rlim_t bytes = 0;
-  for (const auto& files : {manifest_files(folder), record_files(folder)}) {
-    for (const std::filesystem::path& file : files) {
-      struct stat facts{};
-      if (stat(file.c_str(), &facts) == 0) bytes += static_cast<rlim_t>(facts.st_size);
+  for (const std::filesystem::path& folder : folders) {
+    for (const auto& files : {manifest_files(folder), record_files(folder)}) {
+      for (const std::filesystem::path& file : files) {
+        struct stat facts{};
+        if (stat(file.c_str(), &facts) == 0) bytes += static_cast<rlim_t>(facts.st_size);
+      }
     }
   }
   rlim_t pages_in_use = 0;

@@ -8,6 +8,7 @@
 #include "trace/launch/budget.hpp"
 #include "trace/launch/injection.hpp"
 #include "trace/launch/shared_folder.hpp"
+#include "trace/output/against.hpp"
 #include "trace/output/summary.hpp"
 #include "trace/output/trace_folder.hpp"
 #include "trace/saved/command_name.hpp"
@@ -31,8 +32,10 @@ std::string nothing_recorded(const TraceOptions& options) {
 }
 
 Outcome print_findings(const SavedTrace& trace, const TraceOptions& options, std::ostream& out) {
-  Outcome outcome = analyse_trace(trace, options.callers, options.out);
-  out << summarize(outcome.findings, options.top) << std::flush;
+  Outcome outcome = analyse_trace(trace, options.callers, options.out, options.window);
+  out << summarize(outcome.findings, options.top,
+                   options.all ? Listing::kEverySite : Listing::kByGain)
+      << std::flush;
   for (const std::string& detour : outcome.detours) say(detour);
   return outcome;
 }
@@ -159,8 +162,13 @@ Ending replay(const TraceOptions& options) {
   const fs::path folder = *options.replay;
   const HeldSignals signals;
   const Ending ending = analyse_apart(signals, options, [&] {
-    limit_to_budget_for(folder, options.out.has_value());
+    std::vector<fs::path> folders{folder};
+    if (options.against) folders.emplace_back(*options.against);
+    limit_to_budget_for(folders, options.out.has_value());
     const SavedTrace trace = open_trace(folder);
+    std::optional<Findings> old;
+    if (options.against)
+      old = analyse_trace(open_trace(*options.against), "", {}, options.window).findings;
     Descriptor lock;
     if (std::error_code ignored; options.out && fs::equivalent(*options.out, folder, ignored)) {
       lock = lock_folder(folder);
@@ -169,11 +177,12 @@ Ending replay(const TraceOptions& options) {
       require_unused(*options.out);
     }
     const Outcome outcome = print_findings(trace, options, std::cout);
+    if (old) std::cout << compare_traces(*old, outcome.findings, options.top) << std::flush;
     if (!outcome.write_error.empty()) throw UsageError(outcome.write_error);
     if (!std::cout) throw UsageError("Cannot write the findings to standard output");
-    if (outcome.findings.damaged) {
-      throw UsageError(
-          fmt::format("{} is damaged, so these findings are partial", folder.string()));
+    if (outcome.findings.damaged || (old && old->damaged)) {
+      throw UsageError(fmt::format("{} is damaged, so these findings are partial",
+                                   outcome.findings.damaged ? folder.string() : *options.against));
     }
     return 0;
   });

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "support/text.hpp"
+#include "trace/analysis/period.hpp"
 
 namespace stallmap::trace {
 
@@ -11,7 +12,10 @@ struct TraceOptions {
   Strings command;
   std::optional<std::string> out;
   std::optional<std::string> replay;
+  std::optional<std::string> against;
   std::string callers;
+  Window window;
+  bool all = false;
   bool light = false;
   bool keep_arguments = false;
   std::size_t top = 10;

@@ -51,9 +51,14 @@ std::string synchronous_copy_cure(const StallSite& site) {
          "the data is needed.";
 }
 
-}  // namespace
+/// Pinning does not help a read so small that its whole cost is the wait.
+bool is_small_read(const StallSite& site) {
+  constexpr std::uint64_t kLargestValue = 256;
+  return site.destination == Memory::kPageable && !on_host(site.source) &&
+         site.largest_copy <= kLargestValue;
+}
 
-Advice advise(const StallSite& site) {
+Advice advice_for_cause(const StallSite& site) {
   switch (site.cause) {
     case Cause::kExplicitSynchronization:
       return {
@@ -63,6 +68,12 @@ Advice advise(const StallSite& site) {
     case Cause::kSynchronousCopy:
       return {synchronous_copy_cure(site), same_call_command(site)};
     case Cause::kPageableCopy:
+      if (is_small_read(site)) {
+        return {
+            "Keep the value on the GPU, and read many at once or less often; or copy it into "
+            "pinned memory and look at it later.",
+            same_call_command(site)};
+      }
       return {
           "Pin the host buffer (cudaMallocHost, cudaHostRegister, pin_memory=True), or feed "
           "it through a ring of pinned buffers.",
@@ -81,11 +92,15 @@ Advice advise(const StallSite& site) {
           "CUDA_SCALE_LAUNCH_QUEUES.",
           "stallmap run queue --set measure=capacity"};
     case Cause::kLazyLoading:
-      return {"Use each kernel once at start-up, or set CUDA_MODULE_LOADING=EAGER.",
+      return {"Use each kernel once at start-up.",
               "stallmap run first-use --set use=kernel,kernel-in-loaded-module"};
     case Cause::kOtherThread:
       return {"Cure the other thread's call, which holds a lock in the driver while it waits.",
               "stallmap run threads --set measure=wait"};
+    case Cause::kImplicitSynchronization:
+      return {
+          "This call waits for the GPU: make it at start-up or shutdown, or while the GPU is "
+          "idle."};
     case Cause::kUnexplained:
       break;
   }
@@ -93,6 +108,14 @@ Advice advise(const StallSite& site) {
     return {"Allocate and create once, and reuse.", "stallmap run allocation"};
   }
   return {};
+}
+
+}  // namespace
+
+Advice advise(const StallSite& site) {
+  Advice advice = advice_for_cause(site);
+  if (site.place.use != nullptr && is_own_wait(site.cause)) advice.cure = site.place.use->cure;
+  return advice;
 }
 
 }  // namespace stallmap::trace

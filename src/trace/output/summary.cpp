@@ -2,47 +2,63 @@
 
 #include <fmt/format.h>
 
+#include "trace/output/story.hpp"
+#include "trace/output/text_page.hpp"
 #include "trace/output/wording.hpp"
-#include "trace/saved/printable.hpp"
 
 namespace stallmap::trace {
 namespace {
 
 constexpr std::size_t kShownCallers = 2;
 
-class Page {
- public:
-  template <class... Values>
-  void line(fmt::format_string<Values...> format, Values&&... values) {
-    text_ += printable(fmt::format(format, std::forward<Values>(values)...)) + '\n';
-  }
-  void heading(std::string_view title) {
-    text_ += '\n';
-    line("{}", title);
-  }
-  [[nodiscard]] const std::string& text() const { return text_; }
+using Details = std::vector<std::pair<std::string, std::string>>;
 
- private:
-  std::string text_;
-};
-
-void add_stall(Page& page, const StallSite& site, std::size_t rank) {
-  page.heading(fmt::format("{}. {}", rank, headline_of(site)));
-  for (const auto& [label, value] : details_of(site, kShownCallers)) {
-    page.line("   {:<9}{}", label, value);
-  }
+void add_details(TextPage& page, const Details& details) {
+  for (const auto& [label, value] : details) page.line("   {:<9}{}", label, value);
 }
 
-void add_stalls(Page& page, const Findings& findings, std::size_t top) {
-  page.heading(verdict_of(findings));
-  const std::size_t shown = std::min(top, findings.stalls.size());
-  for (std::size_t index = 0; index < shown; ++index) {
-    add_stall(page, findings.stalls[index], index + 1);
+void add_more(TextPage& page, std::size_t count, std::size_t top) {
+  if (count <= top) return;
+  page.heading(fmt::format("{} more: see --top, or stalls.csv with --out.", count - top));
+}
+
+void add_gains(TextPage& page, const Findings& findings, std::size_t top) {
+  for (std::size_t rank = 0; rank < std::min(top, findings.gains.size()); ++rank) {
+    const Gain& gain = findings.gains[rank];
+    page.heading(fmt::format("{}. {}", rank + 1, headline_of(gain, findings)));
+    for (std::size_t line = 0; line < std::min(top, gain.lines.size()); ++line) {
+      if (line > 0) page.line("");
+      page.line("   {}", headline_of(findings.stalls[gain.lines[line].front()]));
+      add_details(page, details_of(gain, line, findings, kShownCallers));
+    }
+    add_more(page, gain.lines.size(), top);
   }
-  if (shown < findings.stalls.size()) {
-    page.heading(fmt::format("{} more: see --top, or stalls.csv with --out.",
-                             findings.stalls.size() - shown));
+  add_more(page, findings.gains.size(), top);
+}
+
+void add_stalls(TextPage& page, const Findings& findings, std::size_t top, Listing listing) {
+  const Strings lead = lead_of(findings);
+  if (!lead.empty()) page.line("");
+  for (const std::string& sentence : lead) page.line("{}", sentence);
+  const bool by_gain = listing == Listing::kByGain;
+  if (by_gain) add_gains(page, findings, top);
+
+  std::vector<const StallSite*> sites;
+  for (const StallSite& site : findings.stalls) {
+    if (!by_gain || has_unknown_gain(site, findings)) sites.push_back(&site);
   }
+  if (!by_gain || !findings.outlook.is_known()) {
+    page.heading(verdict_of(findings));
+  } else if (!sites.empty()) {
+    page.heading("Waits whose gain cannot be told, by host time lost");
+  }
+  const std::size_t first_rank = by_gain ? findings.gains.size() + 1 : 1;
+  for (std::size_t index = 0; index < std::min(top, sites.size()); ++index) {
+    page.heading(fmt::format("{}. {}", first_rank + index, headline_of(*sites[index])));
+    add_details(page, details_of(*sites[index], kShownCallers));
+  }
+  add_more(page, sites.size(), top);
+  for (const std::string& aside : asides_of(findings)) page.heading(aside);
   if (const std::string set_up = set_up_of(findings); !set_up.empty()) page.heading(set_up);
 }
 
@@ -51,7 +67,7 @@ std::string origin_of(const Place& place) {
                      place.through.empty() ? "" : ", through ", place.through);
 }
 
-void add_inventory(Page& page, const Findings& findings) {
+void add_inventory(TextPage& page, const Findings& findings) {
   page.heading(findings.transfers.empty() ? "No copies or memsets."
                                           : "Copies and memsets: count, bytes, GPU time");
   for (const TransferSite& site : findings.transfers) {
@@ -76,16 +92,16 @@ void add_inventory(Page& page, const Findings& findings) {
 
 }  // namespace
 
-std::string summarize(const Findings& findings, std::size_t top) {
+std::string summarize(const Findings& findings, std::size_t top, Listing listing) {
   Strings words;
   for (const std::string& word : findings.command) words.push_back(shell_word(word));
-  Page page;
+  TextPage page;
   page.line("stallmap: {}{}trace of {}", findings.partial ? "PARTIAL " : "",
             findings.light ? "light " : "", join(words, " "));
   if (findings.records > 0) page.line("{}", coverage_of(findings));
   for (const std::string& note : findings.notes) page.line("{}", note);
   if (findings.records > 0) {
-    add_stalls(page, findings, top);
+    add_stalls(page, findings, top, listing);
     add_inventory(page, findings);
   }
   return page.text();

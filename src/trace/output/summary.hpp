@@ -6,7 +6,10 @@
 
 namespace stallmap::trace {
 
-/// The findings for a terminal, with at most `top` stall sites.
-std::string summarize(const Findings& findings, std::size_t top);
+enum class Listing { kByGain, kEverySite };
+
+/// The findings for a terminal, with at most `top` entries in each list of stalls.
+std::string summarize(const Findings& findings, std::size_t top,
+                      Listing listing = Listing::kByGain);
 
 }  // namespace stallmap::trace

@@ -8,6 +8,7 @@
 
 #include "support/csv.hpp"
 #include "trace/output/advice.hpp"
+#include "trace/output/story.hpp"
 #include "trace/output/wording.hpp"
 #include "trace/saved/printable.hpp"
 
@@ -15,6 +16,10 @@ namespace stallmap::trace {
 namespace {
 
 double microseconds(double nanoseconds) { return std::round(nanoseconds) / 1e3; }
+
+Json microseconds(const std::optional<double>& nanoseconds) {
+  return nanoseconds ? Json(microseconds(*nanoseconds)) : Json();
+}
 
 Json place_columns(const Place& place) {
   Strings callers;
@@ -55,7 +60,17 @@ Json row_of(const StallSite& site) {
                         {"dst", name_of(site.destination)},
                         {"nvtx_range", leaders(site.ranges)}},
                        place_columns(site.place)),
-                {{"cure", advice.cure}, {"see", advice.command}});
+                {{"cure", advice.cure},
+                 {"see", advice.command},
+                 {"through", through_of(site)},
+                 {"gain_us", microseconds(site.gain)},
+                 {"gpu_idle_us", microseconds(site.gpu_idle)},
+                 {"phase", name_of(site.phase())},
+                 {"finding", site.finding == 0 ? Json() : Json(site.finding)},
+                 {"gain_alone_us", microseconds(site.gain_alone)},
+                 {"short_waits", site.short_waits},
+                 {"all_calls", site.calls == 0 ? Json() : Json(site.calls)},
+                 {"library_line", leaders(site.library_lines)}});
 }
 
 Json row_of(const TransferSite& site) {
@@ -89,14 +104,32 @@ Json rows_of(const std::vector<Item>& items) {
   return rows;
 }
 
+Json pairs_of(const std::vector<std::pair<std::string, std::string>>& details) {
+  Json pairs = Json::array();
+  for (const auto& [label, value] : details) pairs.push_back(Json::array({label, value}));
+  return pairs;
+}
+
+Json text_of_gains(const Findings& findings) {
+  Json gains = Json::array();
+  for (const Gain& gain : findings.gains) {
+    Json lines = Json::array();
+    for (std::size_t line = 0; line < gain.lines.size(); ++line) {
+      lines.push_back({{"headline", headline_of(findings.stalls[gain.lines[line].front()])},
+                       {"details", pairs_of(details_of(gain, line, findings, SIZE_MAX))}});
+    }
+    gains.push_back({{"headline", headline_of(gain, findings)}, {"lines", lines}});
+  }
+  return gains;
+}
+
 Json text_of(const Findings& findings) {
   Json sites = Json::array();
   for (const StallSite& site : findings.stalls) {
-    Json details = Json::array();
-    for (const auto& [label, value] : details_of(site, SIZE_MAX))
-      details.push_back(Json::array({label, value}));
-    sites.push_back(
-        {{"headline", headline_of(site)}, {"cause", cause_of(site)}, {"details", details}});
+    sites.push_back({{"headline", headline_of(site)},
+                     {"cause", cause_of(site)},
+                     {"details", pairs_of(details_of(site, SIZE_MAX))},
+                     {"gain_unknown", has_unknown_gain(site, findings)}});
   }
   Json copies = Json::array();
   for (const TransferSite& site : findings.transfers) {
@@ -105,6 +138,9 @@ Json text_of(const Findings& findings) {
   Json parts = Json::object();
   for (const auto& [column, name] : kParts) parts[column] = name;
   return {{"coverage", coverage_of(findings)},
+          {"lead", lead_of(findings)},
+          {"gains", text_of_gains(findings)},
+          {"asides", asides_of(findings)},
           {"verdict", verdict_of(findings)},
           {"set_up", set_up_of(findings)},
           {"parts", parts},
@@ -140,6 +176,15 @@ void write_csv(OutputFolder& folder, const std::string& stem, const std::vector<
 Json findings_to_json(const Findings& findings) {
   Json set_up = Json::object();
   for (const auto& [call, time] : findings.set_up.ranked()) set_up[call] = microseconds(time);
+  const Outlook& outlook = findings.outlook;
+  const auto if_known = [&](double value) { return outlook.is_known() ? Json(value) : Json(); };
+  Json gains = Json::array();
+  for (const Gain& gain : findings.gains) {
+    Strings places;
+    for (const auto& rows : gain.lines)
+      places.push_back(findings.stalls[rows.front()].place.site.describe());
+    gains.push_back({{"gain_us", microseconds(gain.gain)}, {"places", places}});
+  }
   return {{"format", kFindingsFormat},
           {"command", findings.command},
           {"light", findings.light},
@@ -152,6 +197,12 @@ Json findings_to_json(const Findings& findings) {
           {"recorded_us", microseconds(findings.recorded_time)},
           {"minor_us", microseconds(findings.minor_time)},
           {"set_up_us", set_up},
+          {"gpu_busy_share", if_known(outlook.time > 0 ? outlook.busy / outlook.time : 0)},
+          {"bound", name_of(outlook.bound)},
+          {"steady_us", if_known(microseconds(outlook.time))},
+          {"untraced_us", if_known(microseconds(outlook.untraced_time))},
+          {"gain_us", if_known(microseconds(outlook.gain))},
+          {"gains", gains},
           {kTableNames[0], rows_of(findings.stalls)},
           {kTableNames[1], rows_of(findings.transfers)},
           {kTableNames[2], rows_of(findings.launches)},

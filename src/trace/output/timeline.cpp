@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <ostream>
 #include <unordered_map>
 #include <unordered_set>
@@ -42,8 +43,9 @@ std::size_t show_longest(const std::vector<Record>& records, std::size_t most, N
 
 class Timeline::ProcessWriter {
  public:
-  ProcessWriter(Timeline& timeline, const Process& process, const Symbols& symbols)
-      : timeline_(timeline), process_(process), name_cache_(process, symbols) {
+  ProcessWriter(Timeline& timeline, const Process& process, const Symbols& symbols,
+                const Period& period)
+      : timeline_(timeline), process_(process), period_(period), name_cache_(process, symbols) {
     // Each host's clock starts at its own boot, so the date relates them.
     if (timeline.wall_clocks_.empty()) timeline.first_wall_clock_ = process.wall_clock;
     shift_ =
@@ -53,6 +55,10 @@ class Timeline::ProcessWriter {
     std::string name = fmt::format("{} ({})", process.program, process.pid);
     if (timeline.wall_clocks_.size() > 1) name += " on " + process.host;
     write({{"ph", "M"}, {"name", "process_name"}, {"args", {{"name", name}}}});
+    if (period.length() > 0) {
+      slice(track("ranked period"), period, period.is_chosen ? "window" : "steady state", "phase",
+            Json::object());
+    }
   }
 
   void call(const CallRecord& call, const Stall* stall) {
@@ -66,6 +72,11 @@ class Timeline::ProcessWriter {
       name += fmt::format(": {}", name_of(stall->cause));
       details["evidence"] = name_of(stall->evidence);
       details["waiting_us"] = microseconds(stall->waiting);
+      details["phase"] = name_of(period_.phase_of({call.start, process_.end_of(call)}));
+      if (stall->gain) {
+        details["gain_us"] = std::round(*stall->gain) / 1e3;
+        name += stall->is_worth_curing ? " (worth curing)" : " (harmless)";
+      }
     }
     slice(track(call), {call.start, process_.end_of(call)}, name,
           stall != nullptr ? "stall" : "call", std::move(details));
@@ -149,6 +160,7 @@ class Timeline::ProcessWriter {
 
   Timeline& timeline_;
   const Process& process_;
+  const Period& period_;
   NameCache name_cache_;
   double shift_ = 0;
   std::unordered_map<std::string, std::size_t> tracks_;
@@ -161,9 +173,10 @@ Timeline::Timeline(std::ostream& out) : out_(out) { out_ << R"({"traceEvents":[)
 void Timeline::finish() { out_ << "\n]}\n"; }
 
 std::size_t Timeline::add(const Process& process, const Symbols& symbols,
-                          const std::vector<Stall>& stalls, std::size_t most_others) {
+                          const std::vector<Stall>& stalls, std::size_t most_others,
+                          const Period& period) {
   ++processes_;
-  ProcessWriter writer(*this, process, symbols);
+  ProcessWriter writer(*this, process, symbols, period);
   std::unordered_map<const CallRecord*, const Stall*> stalled;
   std::unordered_set<const void*> targets;
   for (const Stall& stall : stalls) {

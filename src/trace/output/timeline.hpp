@@ -16,9 +16,9 @@ class Timeline {
   explicit Timeline(std::ostream& out);
 
   /// Shows the stalls with what they waited for, and the `most_others` longest calls and as many
-  /// pieces of work besides. Returns how many were left out.
+  /// pieces of work besides, below a track that marks the period. Returns how many were left out.
   std::size_t add(const Process& process, const Symbols& symbols, const std::vector<Stall>& stalls,
-                  std::size_t most_others);
+                  std::size_t most_others, const Period& period = {});
   void finish();
 
  private:

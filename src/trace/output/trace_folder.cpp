@@ -37,9 +37,10 @@ Process read_checked(const fs::path& file, const Manifest& manifest) {
   return process;
 }
 
-Findings analyse(const SavedTrace& trace, const std::string& wanted_kernel, Timeline* timeline) {
+Findings analyse(const SavedTrace& trace, const std::string& wanted_kernel, const Window& window,
+                 Timeline* timeline) {
   const Manifest& first = trace.invocations.front().manifest;
-  Analysis analysis(first, wanted_kernel.empty() ? first.callers : wanted_kernel);
+  Analysis analysis(first, wanted_kernel.empty() ? first.callers : wanted_kernel, window);
   const std::size_t file_count = trace.file_count();
   Strings damage = trace.damage;
   bool is_unfinished = false;
@@ -53,7 +54,8 @@ Findings analyse(const SavedTrace& trace, const std::string& wanted_kernel, Time
       if (is_format_1) collect_addresses(process, addresses);
       const auto stalls = analysis.add(process, timeline ? kTimelineStalls / file_count : 0);
       if (timeline == nullptr) continue;
-      left_out += timeline->add(process, manifest.symbols, stalls, kTimelineOthers / file_count);
+      left_out += timeline->add(process, manifest.symbols, stalls, kTimelineOthers / file_count,
+                                analysis.period());
     }
     if (is_format_1 && names_lost_records(manifest.symbols, addresses)) {
       damage.emplace_back(
@@ -61,6 +63,7 @@ Findings analyse(const SavedTrace& trace, const std::string& wanted_kernel, Time
     }
     is_unfinished |= manifest.left_running && (manifest.id == invocation_id() || files.empty());
   }
+  if (!damage.empty()) analysis.mark_records_missing();
   Findings findings = std::move(analysis).finish();
   findings.damaged |= !damage.empty();
   findings.partial |= findings.damaged || is_unfinished;
@@ -96,8 +99,8 @@ void require_unused(const fs::path& folder) {
 }
 
 Outcome analyse_trace(const SavedTrace& trace, const std::string& wanted_kernel,
-                      const std::optional<fs::path>& out) {
-  if (!out) return {analyse(trace, wanted_kernel, nullptr)};
+                      const std::optional<fs::path>& out, const Window& window) {
+  if (!out) return {analyse(trace, wanted_kernel, window, nullptr)};
   OutputFolder folder(*out);
   std::optional<Findings> findings;
   bool is_analysing = false;
@@ -106,7 +109,7 @@ Outcome analyse_trace(const SavedTrace& trace, const std::string& wanted_kernel,
     folder.write(kTimelineFile, [&](std::ostream& stream) {
       Timeline timeline(stream);
       is_analysing = true;
-      findings = analyse(trace, wanted_kernel, &timeline);
+      findings = analyse(trace, wanted_kernel, window, &timeline);
       is_analysing = false;
       timeline.finish();
     });
@@ -115,7 +118,7 @@ Outcome analyse_trace(const SavedTrace& trace, const std::string& wanted_kernel,
     if (is_analysing) throw;
     write_error = error.what();
   }
-  if (!findings) findings = analyse(trace, wanted_kernel, nullptr);
+  if (!findings) findings = analyse(trace, wanted_kernel, window, nullptr);
   return {std::move(*findings), folder.detours(), write_error};
 }
 

@@ -23,6 +23,6 @@ struct Outcome {
 /// Analyses a trace, and writes the tables and the timeline into `out`, if given. An empty
 /// `wanted_kernel` stands for the one that was named while tracing.
 Outcome analyse_trace(const SavedTrace& trace, const std::string& wanted_kernel,
-                      const std::optional<std::filesystem::path>& out);
+                      const std::optional<std::filesystem::path>& out, const Window& window = {});
 
 }  // namespace stallmap::trace

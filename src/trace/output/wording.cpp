@@ -25,6 +25,16 @@ std::string split_of(const StallSite& site) {
   return join(parts, ", ");
 }
 
+std::string calls_of(const StallSite& site) {
+  const std::size_t stalled = site.durations.values.size();
+  std::string text = fmt::format("{} stalled", stalled);
+  if (site.calls > 0) text += fmt::format(" of {}", site.calls);
+  if (stalled == 0) return text;
+  return text + fmt::format(", median {}, max {}{}", format_time(site.durations.median()),
+                            format_time(site.durations.max()),
+                            site.never_returned ? ", and the last never returned" : "");
+}
+
 }  // namespace
 
 std::string format_time(double nanoseconds) {
@@ -33,6 +43,11 @@ std::string format_time(double nanoseconds) {
 
 std::string format_bytes(std::uint64_t bytes) {
   return scaled(static_cast<double>(bytes), 1024, {"B", "KiB", "MiB", "GiB", "TiB"});
+}
+
+std::string format_share(double part, double whole) {
+  const double percent = whole > 0 ? 100 * part / whole : 0;
+  return fmt::format("{:.{}f}%", percent, percent < 10 || (percent > 99 && percent < 100) ? 1 : 0);
 }
 
 std::string counted(std::uint64_t count, std::string_view noun) {
@@ -55,6 +70,8 @@ std::string leaders(const Tally& tally) {
   return join(parts, ", ");
 }
 
+std::string through_of(const StallSite& site) { return leaders(site.throughs); }
+
 std::string direction(Memory source, Memory destination) {
   if (source == Memory::kUnknown) return std::string(name_of(destination));
   return fmt::format("{} to {}", name_of(source), name_of(destination));
@@ -68,7 +85,9 @@ std::string cause_of(const StallSite& site) {
 }
 
 std::string headline_of(const StallSite& site) {
-  return fmt::format("{} in {}: {}", format_time(site.lost), site.place.call, cause_of(site));
+  return fmt::format("{} in {}: {}",
+                     format_time(site.lost + (site.finding != 0 ? site.short_time : 0)),
+                     site.place.call, cause_of(site));
 }
 
 std::vector<std::pair<std::string, std::string>> details_of(const StallSite& site,
@@ -78,14 +97,18 @@ std::vector<std::pair<std::string, std::string>> details_of(const StallSite& sit
     if (!value.empty()) details.emplace_back(label, value);
   };
   add("where", site.place.site.describe());
-  add("through", site.place.through);
+  if (site.place.use != nullptr) add("using", std::string(site.place.use->name));
+  add("inside", leaders(site.library_lines));
+  add("through", through_of(site));
   for (std::size_t index = 0; index < std::min(most_callers, site.place.callers.size()); ++index) {
     add("from", site.place.callers[index].describe());
   }
   add("range", leaders(site.ranges));
-  add("calls", fmt::format("{}, median {}, max {}{}", site.durations.values.size(),
-                           format_time(site.durations.median()), format_time(site.durations.max()),
-                           site.never_returned ? ", and the last never returned" : ""));
+  add("calls", calls_of(site));
+  if (site.short_waits > 0) {
+    add("short", fmt::format("{} too brief to count as stalls, {} in all",
+                             counted(site.short_waits, "wait"), format_time(site.short_time)));
+  }
   if (site.bytes != 0) {
     add("bytes", format_bytes(site.bytes) + ", " + direction(site.source, site.destination));
   }
@@ -107,6 +130,9 @@ std::string coverage_of(const Findings& findings) {
 std::string verdict_of(const Findings& findings) {
   if (findings.records == 0)
     return "Nothing was recorded, so there is no telling whether the program stalls.";
+  if (findings.window.is_chosen() && findings.calls_in_period == 0) {
+    return "The window holds no CUDA call, so there is no telling whether the program stalls.";
+  }
   if (findings.stalls.empty()) {
     return findings.partial
                ? "The trace is partial, so it cannot rule out stalls. Its records show none."

@@ -10,12 +10,17 @@ namespace stallmap::trace {
 /// Three significant digits and a unit.
 std::string format_time(double nanoseconds);
 std::string format_bytes(std::uint64_t bytes);
+/// In percent.
+std::string format_share(double part, double whole);
 
 /// `1 call`, `2 calls`.
 std::string counted(std::uint64_t count, std::string_view noun);
 
 /// The few largest names, with their shares if there are several.
 std::string leaders(const Tally& tally);
+
+/// The library code that the site's calls went through, with shares if it differs among them.
+std::string through_of(const StallSite& site);
 
 // The terminal prints what follows, and findings.json stores it for the page.
 

@@ -1,9 +1,13 @@
 """Saved traces: those of version 0.1, damaged ones and hostile ones."""
 
+import csv
+import html
 import json
 import os
 import shutil
 import struct
+import subprocess
+import sys
 import tarfile
 
 import pytest
@@ -11,6 +15,8 @@ from tracing import ROOT, findings, needs_recorder, python, script
 
 # What the stallmap of version 0.1 found in its traces: totals, and some columns of each table.
 RELEASED = json.loads((ROOT / "tests/trace/released_findings.json").read_text())
+# Version 0.1 placed that thread's calls at the library function that `through` now names.
+BACKWARD = ", on the backward thread"
 
 
 @pytest.fixture
@@ -37,8 +43,49 @@ def test_released_traces_replay_with_the_findings_they_had(stallmap, released):
         stallmap("trace", "--replay", name, "--out", f"{name}/new")
         found = findings(released / name / "new")
         for table, columns in RELEASED["columns"].items():
+            for row in found[table]:
+                if row.get("through", "").endswith(BACKWARD):
+                    assert row["place"].endswith("pytorch_loop.py:18")
+                    row["place"] = row["through"].removesuffix(BACKWARD)
             found[table] = [[row[column] for column in columns] for row in found[table]]
         assert {key: found[key] for key in expected} == expected, name
+
+
+def test_the_table_the_page_and_the_timeline_tell_one_story(stallmap, released):
+    output = stallmap("trace", "--replay", "lazy_loading", "--out", "new")
+    found = findings(released / "new")
+    with (released / "new/stalls.csv").open() as table:
+        (row,) = csv.DictReader(table)
+    events = json.loads((released / "new/timeline.json").read_text())["traceEvents"]
+    (stall,) = (e for e in events if e["name"] == "cudaLaunchKernel: lazy loading (worth curing)")
+    assert float(row["gain_us"]) == found["gains"][0]["gain_us"] == stall["args"]["gain_us"]
+    assert row["phase"] == stall["args"]["phase"] == "steady"
+    assert 0 < found["gpu_busy_share"] < 1
+    report = [sys.executable, ROOT / "scripts/report.py", "new", "--out", "page"]
+    subprocess.run(report, cwd=released, check=True)
+    page = html.unescape((released / "page/index.html").read_text())
+    for sentence in (*found["text"]["lead"], found["text"]["gains"][0]["headline"]):
+        assert sentence in output
+        assert sentence in page
+
+
+def test_a_window_holds_only_its_own_calls(stallmap, released):
+    stallmap("trace", "--replay", "explicit_sync", "--range=step", "--duration=0.03", "--out", "w")
+    assert [row["count"] for row in findings(released / "w")["stalls"]] == [2]
+    assert "holds no CUDA call" in stallmap("trace", "--replay", "explicit_sync", "--delay", "9")
+
+
+@pytest.mark.parametrize("seconds", ["-1", "nan", "inf", "1e10", "soon"])
+def test_a_window_needs_a_number_of_seconds(stallmap, seconds):
+    assert "not a number of seconds" in stallmap("trace", f"--delay={seconds}", "true", status=2)
+
+
+def test_against_needs_two_whole_traces(stallmap, released):
+    words = ["trace", "--replay", "no_stall", "--against"]
+    assert "main at explicit_sync.cu:12" in stallmap(*words, "explicit_sync")
+    assert "nowhere" in stallmap(*words, "nowhere", status=2)
+    os.truncate(next(released.glob("explicit_sync/*.records")), 8192)
+    assert "explicit_sync is damaged" in stallmap(*words, "explicit_sync", status=2)
 
 
 def test_a_released_traces_arguments_do_not_spread(stallmap, released):
@@ -67,7 +114,8 @@ def test_a_cut_or_missing_file_is_no_pass(stallmap, released, size):
     records.unlink() if size is None else os.truncate(records, size)
     output = stallmap("trace", "--replay", "explicit_sync", status=2)
     assert "PARTIAL" in output
-    assert "No stalls" not in output
+    assert "No stall" not in output
+    assert "bound by" not in output
     assert "never started CUDA" not in output
 
 
