@@ -299,6 +299,15 @@ TEST(Bound, AWaitBehindAHostFunctionPromisesNothing) {
   }
 }
 
+TEST(Bound, WorkThatNoRecordedCallQueuedIsNotTakenForIdleTime) {
+  MadeUp trace;
+  trace.kernel("solve", kFirst, 0, 100);
+  trace.call("cudaDeviceSynchronize", 30'000, 30'005);
+  trace.runs("orphan", kSecond, 200, 20'000);
+  trace.process.work.back().correlation = 0;
+  EXPECT_FALSE(trace.findings().outlook.is_known());
+}
+
 TEST(Bound, ALightOrIncompleteTraceSaysWhatItCannotTell) {
   for (const bool light : {false, true}) {
     ToyProgram program = loop([](ToyProgram& toy) {

@@ -113,6 +113,11 @@ void Prediction::add_idle_time(const IdleTime& idle, Outlook& totals) {
 }
 
 std::vector<Prediction::Group> Prediction::finish(Outlook& totals) {
+  // The replay would take such work for an idle GPU.
+  if (builder_.work_without_call() >= smallest_gain(static_cast<double>(period_.length()))) {
+    totals.obstacle = Obstacle::kMissingRecords;
+    return {};
+  }
   const Schedule schedule = std::move(builder_).finish();
   if (schedule.steps.empty()) return {};
 

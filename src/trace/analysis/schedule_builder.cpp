@@ -234,6 +234,16 @@ Nanoseconds ScheduleBuilder::add(const CallRecord& call, const Stall* stall,
   return waits_unseen ? own : 0;
 }
 
+double ScheduleBuilder::work_without_call() const {
+  double time = 0;
+  for (std::size_t index = 0; index < process_.work.size(); ++index) {
+    if (task_of_work_[index] != kNone) continue;
+    const WorkRecord& work = process_.work[index];
+    time += static_cast<double>(period_.overlap(work.start, work.end));
+  }
+  return time;
+}
+
 Schedule ScheduleBuilder::finish() && {
   add_host_threads(process_, period_, schedule_);
   return std::move(schedule_);

@@ -17,6 +17,9 @@ class ScheduleBuilder {
   Nanoseconds add(const CallRecord& call, const Stall* stall, Nanoseconds tracer_time,
                   std::uint32_t suspect);
 
+  /// How long work ran in the period that none of the calls added has queued.
+  [[nodiscard]] double work_without_call() const;
+
   Schedule finish() &&;
 
  private:

@@ -124,7 +124,7 @@ Strings lead_of(const Findings& findings) {
 
 std::string headline_of(const Gain& gain, const Findings& findings) {
   const bool may_await_input = findings.outlook.bound == Bound::kHostCode;
-  const std::string amount =
+  std::string amount =
       (may_await_input ? "Gain at most " : "Gain ") + with_share(gain.gain, findings.outlook);
   if (gain.lines.size() == 1) return amount;
   return fmt::format("{} from curing {} lines together", amount, gain.lines.size());

@@ -168,3 +168,10 @@ def test_many_such_symbols_are_refused(capped):
     symbols = [endless_symbol(f"f{index}") for index in range(500)]
     assert "The records are kept" in capped("trace", "--out", "t", *waits_for(capped, symbols))
     assert "grow without end" in capped("trace", "--replay", "t", status=2)
+
+
+@needs_recorder
+def test_a_window_applies_after_a_live_run_and_the_records_stay_whole(stallmap):
+    job = waits_for(stallmap, ["_Z5solvei"])
+    assert "holds no CUDA call" in stallmap("trace", "--delay", "1000", "--out", "t", *job)
+    assert "solve" in stallmap("trace", "--replay", "t")
