@@ -267,7 +267,7 @@ def test_unreadable_output_is_kept_and_named(machine, peers):
 
 
 @pytest.mark.parametrize(
-    ("spoil", "message"),
+    ("damage", "message"),
     [
         (lambda m: (m.folder / "comm-scope").unlink(), "comm-scope: no such program"),
         (lambda m: (m.folder / "comm-scope").chmod(0o644), "comm-scope: is not executable"),
@@ -276,8 +276,8 @@ def test_unreadable_output_is_kept_and_named(machine, peers):
         (lambda m: m.program("stallmap", "echo hello"), "lists 1 cases, which are not the 7"),
     ],
 )
-def test_a_wrong_program_is_found_before_anything_is_measured(machine, peers, spoil, message):
-    spoil(machine)
+def test_a_wrong_program_is_found_before_anything_is_measured(machine, peers, damage, message):
+    damage(machine)
     done = peers("nvbandwidth", "--comm-scope", "comm-scope")
     assert done.status == 2
     assert message in done.err
