@@ -25,7 +25,7 @@ std::string describe_count(const Column& column, const std::vector<Row>& rows) {
   };
   const std::string lowest = show(*seen.begin());
   if (rows.front().cell(column.bounded_by) == "false") return "no limit found up to " + lowest;
-  const std::string range = seen.size() == 1 ? lowest : lowest + " to " + show(*seen.rbegin());
+  std::string range = seen.size() == 1 ? lowest : lowest + " to " + show(*seen.rbegin());
   const auto found = static_cast<std::size_t>(
       std::ranges::count_if(rows, [&](const Row& row) { return !row.cell(column.name).empty(); }));
   if (found == rows.size()) return range;
