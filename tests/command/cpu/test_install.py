@@ -16,7 +16,12 @@ def test_an_installed_copy_works_after_a_move(build, stallmap, tmp_path):
     stallmap.program = sys.executable
     for script in ("stallmap-report", "stallmap-compare"):
         assert f"usage: {script}" in stallmap(commands / script, "--help")
-    assert list(commands.parent.glob("**/peer*")) == []
+
+    def modules(folder):
+        return {path.relative_to(folder) for path in folder.glob("**/*.py")}
+
+    left_out = modules(ROOT / "scripts") - modules(commands.parent / "share/stallmap")
+    assert {path.parts[0] for path in left_out} == {"peers.py", "peer_comparison"}
 
 
 def test_the_wheel_and_the_build_ask_for_the_same_packages():
