@@ -71,24 +71,22 @@ TEST(Suite, AKernelIsNeverGivenPageableMemory) {
 }
 
 TEST(Suite, TheDefaultRunStaysWithinItsMemoryLimits) {
-  for (const auto& [family, cases] : make_plan(families(), {{}}, false)) {
-    Footprint most;
-    for (const auto& planned : cases) widen(most, family->footprint(planned.point));
+  for (const auto& plan : make_plan(families(), {{}}, false)) {
+    const Footprint most = plan.footprint();
     EXPECT_LE(total_of(most, "pinned") + total_of(most, "registered") +
                   total_of(most, "write-combined") + total_of(most, "huge-page"),
               GiB)
-        << family->schema.name;
-    EXPECT_LE(total_of(most, "managed"), 256 * MiB) << family->schema.name;
+        << plan.family->schema.name;
+    EXPECT_LE(total_of(most, "managed"), 256 * MiB) << plan.family->schema.name;
   }
 }
 
 TEST(Suite, BuffersThatAWorkerKeepsFromOtherCasesCount) {
-  Footprint most;
   const Plan plan = make_plan(
       families(),
       {{{"blocking"}, {"call=cudaMemcpy2D", "src=managed", "dst=managed,device", "bytes=1GiB"}}},
       false);
-  for (const auto& planned : plan[0].cases) widen(most, plan[0].family->footprint(planned.point));
+  const Footprint most = plan[0].footprint();
   EXPECT_EQ(total_of(most, "managed"), 4 * GiB);
   EXPECT_EQ(total_of(most, "device"), 2 * GiB);
 }
