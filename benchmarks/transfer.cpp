@@ -27,10 +27,10 @@ struct Traffic {
   }
 };
 
-Operation exchange_by_kernel(Rig& rig, const Case& point, cudaStream_t stream) {
+Operation exchange_by_kernel(Rig& rig, const Case& point, cudaStream_t stream, std::size_t lane) {
   const Region region{point[axis::bytes]};
-  const CheckedCopy out(rig, point[axis::src], point[axis::dst], region, 0);
-  const CheckedCopy back(rig, point[axis::dst], point[axis::src], region, 1);
+  const CheckedCopy out(rig, point[axis::src], point[axis::dst], region, lane);
+  const CheckedCopy back(rig, point[axis::dst], point[axis::src], region, lane + 1);
   const auto for_both = [=](void (CheckedCopy::*step)() const) {
     return [=] {
       (out.*step)();
@@ -45,20 +45,44 @@ Operation exchange_by_kernel(Rig& rig, const Case& point, cudaStream_t stream) {
       .verify = for_both(&CheckedCopy::verify)};
 }
 
-Traffic traffic_of(Rig& rig, const Case& point) {
+/// In the memory of `lane`, and for both ways that of the next one too.
+Traffic traffic_of(Rig& rig, const Case& point, std::size_t lane = 0) {
   cudaStream_t stream = rig.stream(point[axis::stream]);
-  if (point[flow] == "one-way") return {{make_operation(rig, point)}, {stream}};
+  const auto& make = call_of(point).make;
+  if (point[flow] == "one-way") return {{make({rig, stream, lane}, point)}, {stream}};
   if (point[axis::call] == "cudaLaunchKernel") {
-    return {{exchange_by_kernel(rig, point, stream)}, {stream}};
+    return {{exchange_by_kernel(rig, point, stream, lane)}, {stream}};
   }
   const Case reversed = point.with(axis::src, point[axis::dst]).with(axis::dst, point[axis::src]);
-  return {{make_operation(rig, point), make_operation(rig, reversed, 1)},
-          {stream, rig.stream(point[axis::stream], 1)}};
+  cudaStream_t second = rig.stream(point[axis::stream], 1);
+  return {{make({rig, stream, lane}, point), make({rig, second, lane + 1}, reversed)},
+          {stream, second}};
+}
+
+// While the host waits for a long copy, other tenants empty its caches, and the next call can take
+// ten times as long. So the same call is first made for this much, in memory of its own.
+constexpr std::size_t kPrimerBytes = 256 * KiB;
+constexpr std::size_t kPrimerLane = 2;
+
+bool needs_primer(const Case& point) {
+  const std::array ends = {point[axis::src], point[axis::dst]};
+  // A pageable copy's call does the copying, beside which a cold start is nothing.
+  return point[axis::bytes] >= 4 * MiB && !contains(ends, Memory::pageable);
+}
+
+void prime(const Traffic& primer) {
+  // The second round also trains the branch predictors.
+  for (int round = 0; round < 2; ++round) {
+    primer.each(&Operation::issue);
+    for (cudaStream_t stream : primer.streams) check(cudaStreamSynchronize(stream));
+  }
 }
 
 /// Microseconds until the copies are done, in their calls, and between the events, if given any.
-std::array<double, 3> time_copies(const Traffic& traffic, const DeviceTimer* events) {
+std::array<double, 3> time_copies(const Traffic& traffic, const DeviceTimer* events,
+                                  const Traffic& primer = {}) {
   traffic.each(&Operation::prepare);
+  prime(primer);
   if (events != nullptr) events->start(traffic.streams.front());
   const Stopwatch watch;
   traffic.each(&Operation::issue);
@@ -85,6 +109,9 @@ double time_side_by_side(const Traffic& traffic, const std::array<DeviceTimer, 2
 
 void measure(Rig& rig, const Case& point, Measurement& results) {
   const Traffic traffic = traffic_of(rig, point);
+  const Traffic primer = needs_primer(point)
+                             ? traffic_of(rig, point.with(axis::bytes, kPrimerBytes), kPrimerLane)
+                             : Traffic{};
   const std::array<DeviceTimer, 2> events;
   const std::array ends = {point[axis::src], point[axis::dst]};
   const bool pageable = contains(ends, Memory::pageable);
@@ -102,7 +129,7 @@ void measure(Rig& rig, const Case& point, Measurement& results) {
        .fewest = fewest,
        .warm_up = !long_copy,
        .turns = long_copy ? Turns{fewest + 1, false} : Turns{}},
-      [&] { return time_copies(traffic, in_one_pass ? events.data() : nullptr); },
+      [&] { return time_copies(traffic, in_one_pass ? events.data() : nullptr, primer); },
       [&] {
         if (!long_copy) traffic.each(&Operation::reset_output);
       });
