@@ -143,7 +143,8 @@ Family aliasing_family() {
                       true}},
            .quick = quick()},
       .measure = with_rig(measure),
-      .environment = environment};
+      .environment = environment,
+      .shares_workers = true};
 }
 
 }  // namespace stallmap

@@ -198,7 +198,8 @@ Family contention_family() {
                       {{"streams", {"4"}}, {"src", {"", "pinned"}}}}},
            .quick = quick()},
       .measure = with_rig(measure),
-      .footprint = footprint};
+      .footprint = footprint,
+      .shares_workers = true};
 }
 
 }  // namespace stallmap

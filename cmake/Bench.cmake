@@ -1,10 +1,12 @@
-# `ctest -L bench`: plan one run, add each family to it, then report on whatever it holds.
+# `ctest -L bench`: plan one run, measure it, then report on whatever it holds.
+# `suite` measures all families in rounds. A family's own test measures only what is still missing,
+# which is all of it under `ctest -R bench.FAMILY`, and fails if one of its cases did.
 set(bench_step ${CMAKE_COMMAND}
   -DSTALLMAP=$<TARGET_FILE:stallmap> -DPYTHON=${STALLMAP_PYTHON} -DSOURCE=${PROJECT_SOURCE_DIR}
   -DBUILD=${PROJECT_BINARY_DIR})
 set(bench_script ${CMAKE_CURRENT_LIST_DIR}/BenchStep.cmake)
 
-foreach(step start ${STALLMAP_FAMILIES} report)
+foreach(step start suite ${STALLMAP_FAMILIES} report)
   set(fixture FIXTURES_REQUIRED)
   if(step STREQUAL start)
     set(fixture FIXTURES_SETUP)
@@ -13,6 +15,9 @@ foreach(step start ${STALLMAP_FAMILIES} report)
   endif()
   add_test(NAME bench.${step} COMMAND ${bench_step} -DSTEP=${step} -P ${bench_script})
   set_tests_properties(bench.${step} PROPERTIES LABELS bench RUN_SERIAL ON ${fixture} bench_run)
+  if(step IN_LIST STALLMAP_FAMILIES)
+    set_tests_properties(bench.${step} PROPERTIES DEPENDS bench.suite)
+  endif()
 endforeach()
 
 # ctest hides a test's output, so the last word is printed after all of them.

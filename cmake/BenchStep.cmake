@@ -40,7 +40,30 @@ if(STEP STREQUAL "report")
   return()
 endif()
 
+if(STEP STREQUAL "suite")
+  foreach(run IN LISTS runs)
+    execute_process(COMMAND ${STALLMAP} run --resume ${run}
+                    WORKING_DIRECTORY ${SOURCE} RESULT_VARIABLE status)
+    # 1 is a failed case, which its family's test reports.
+    if(NOT status MATCHES "^[01]$")
+      message(SEND_ERROR "stallmap run exited with ${status}")
+    endif()
+  endforeach()
+  return()
+endif()
+
 foreach(run IN LISTS runs)
+  # Opening the GPU only to find nothing to do takes longer than some families do.
+  cmake_path(ABSOLUTE_PATH run BASE_DIRECTORY ${SOURCE} OUTPUT_VARIABLE folder)
+  file(READ ${folder}/manifest.json manifest)
+  string(JSON rows GET "${manifest}" families ${STEP} rows)
+  string(JSON planned_rows GET "${manifest}" families ${STEP} planned_rows)
+  if(rows EQUAL planned_rows)
+    file(STRINGS ${folder}/${STEP}.csv failed_rows REGEX ",failed,")
+    if(NOT failed_rows)
+      continue()
+    endif()
+  endif()
   execute_process(COMMAND ${STALLMAP} run ${STEP} --resume ${run}
                   WORKING_DIRECTORY ${SOURCE} RESULT_VARIABLE status)
   if(NOT status EQUAL 0)

@@ -129,7 +129,12 @@ std::optional<Usage> read_usage(const std::string& /*pci_bus_id*/) {
   return Usage{{busy.begin(), busy.end()}, std::getenv("TOY_IN_USE") != nullptr};
 }
 
-Families toys() {
+void note_clearing() {
+  if (const char* path = std::getenv("TOY_SAMPLES"))
+    std::ofstream(path, std::ios::app) << "clear\n";
+}
+
+Families usual_toys() {
   return {
       {.schema = {"sizes",
                   "How long?",
@@ -152,11 +157,25 @@ Families toys() {
        .companion = [](Channel&) { std::this_thread::sleep_for(std::chrono::seconds(100)); }}};
 }
 
+// TOY_MORE names further families like `sizes`. Those that start with "shared" share workers.
+Families toys() {
+  Families families = usual_toys();
+  std::istringstream names(setting("TOY_MORE", ""));
+  for (std::string name; names >> name;) {
+    Family more = families.front();
+    more.schema.name = name;
+    more.shares_workers = name.starts_with("shared");
+    families.push_back(more);
+  }
+  return families;
+}
+
 }  // namespace
 }  // namespace stallmap
 
 int main(int argc, char** argv) {
   using namespace stallmap;
   return run_app(argc, argv, toys(),
-                 {probe, monitor, read_activity, read_usage, [] {}, setting("TOY_SYSFS", "/sys")});
+                 {probe, monitor, read_activity, read_usage, [] {}, note_clearing,
+                  setting("TOY_SYSFS", "/sys")});
 }

@@ -180,7 +180,8 @@ Family fragments_family() {
                       true}},
            .quick = quick()},
       .measure = with_rig(measure),
-      .footprint = footprint};
+      .footprint = footprint,
+      .shares_workers = true};
 }
 
 }  // namespace stallmap

@@ -128,9 +128,9 @@ Family managed_family() {
                             {{"pages", {"untouched"}}}}},
                  .quick = quick()},
       .measure = with_rig(measure),
-      .footprint = [](const Case& point) {
-        return Footprint{{{"managed", 0}, point[axis::bytes]}};
-      }};
+      .footprint =
+          [](const Case& point) { return Footprint{{{"managed", 0}, point[axis::bytes]}}; },
+      .shares_workers = true};
 }
 
 }  // namespace stallmap

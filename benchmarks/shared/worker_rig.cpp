@@ -1,14 +1,32 @@
 #include "benchmarks/shared/worker_rig.hpp"
 
+#include <optional>
+
 #include "cuda/check.hpp"
 #include "kernels/arguments.hpp"
+#include "support/stage.hpp"
 
 namespace stallmap {
+namespace {
+
+std::optional<Rig>& rig_if_made() {
+  // Never destroyed: by then the CUDA runtime may be gone.
+  static auto& rig = *new std::optional<Rig>;
+  return rig;
+}
+
+}  // namespace
 
 Rig& process_rig() {
-  // Never destroyed: by then the CUDA runtime may be gone.
-  static Rig& rig = *new Rig;
-  return rig;
+  std::optional<Rig>& rig = rig_if_made();
+  if (rig) return *rig;
+  const Stage stage("context");
+  return rig.emplace();
+}
+
+void release_process_rig() {
+  const Stage stage("buffers");
+  rig_if_made().reset();
 }
 
 Gate& process_gate() {

@@ -10,6 +10,9 @@ namespace stallmap {
 /// Made, with the context, when the first case asks for it.
 Rig& process_rig();
 
+/// Releases its streams and buffers. The context stays, and the next case gets a new Rig.
+void release_process_rig();
+
 /// For the context of `process_rig()`.
 Gate& process_gate();
 

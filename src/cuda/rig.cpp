@@ -4,6 +4,7 @@
 #include "kernels/spin.hpp"
 #include "support/errors.hpp"
 #include "support/size.hpp"
+#include "support/stage.hpp"
 
 namespace stallmap {
 namespace {
@@ -39,6 +40,7 @@ cudaStream_t Rig::stream(StreamKind kind, std::size_t index) {
 }
 
 View Rig::buffer(Memory kind, std::size_t slot, std::size_t bytes) {
+  const Stage stage("buffers");
   const std::pair key(kind, slot);
   if (buffers_.contains(key) && buffers_.at(key).view().size < bytes) buffers_.erase(key);
   // Whole 2 MiB blocks, so that a buffer's alignment does not depend on which case came first.

@@ -1,7 +1,7 @@
 # Knows no CUDA, so that tests can drive all of it with families of their own.
 add_library(stallmap_harness STATIC
   disturbance_monitor.cpp google_benchmark.cpp interrupt.cpp measurement.cpp paired_spread.cpp
-  family_runner.cpp process.cpp progress.cpp request.cpp runner.cpp
+  family_runner.cpp process.cpp progress.cpp request.cpp rounds.cpp runner.cpp
   schedule.cpp supervisor.cpp target.cpp visits.cpp worker.cpp)
 target_link_libraries(stallmap_harness PUBLIC stallmap_host stallmap_results
                                        PRIVATE benchmark::benchmark)

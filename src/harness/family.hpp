@@ -26,6 +26,9 @@ struct Family {
   std::function<std::ptrdiff_t(const Case&)> order = [](const Case&) { return 0; };
   /// Timed cases cheap enough for a worker to measure several times over: see Visits.
   std::function<bool(const Case&)> revisited = [](const Case&) { return false; };
+  /// Whether its timed cases may follow another family's in one worker, which saves starting a
+  /// context. Not for the cost of single calls, which depends on what the driver did before.
+  bool shares_workers = false;
   /// Whether a worker must find the driver as a lone program does, with no other process using it.
   bool cold_driver = false;
   /// Whether variants must alternate whole workers, where they would otherwise take turns on each

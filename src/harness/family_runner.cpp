@@ -1,7 +1,5 @@
 #include "harness/family_runner.hpp"
 
-#include "harness/supervisor.hpp"
-#include "harness/visits.hpp"
 #include "host/host_facts.hpp"
 
 namespace stallmap {
@@ -58,67 +56,90 @@ void FamilyRunner::keep(std::size_t run, const std::vector<Answer>& visits, bool
   if (context_.json != nullptr) context_.json->add(schema_, best);
 }
 
-void FamilyRunner::measure_together(const Batch& batch, std::size_t first_run,
-                                    std::size_t run_count) {
-  const Stopwatch watch;
-  const bool in_turns = run_count > 1;
-  const Placement placement = find_placement(runs_[first_run].target.topology, batch.numa);
-  std::optional<HostControls::Reading> controls;
-  if (batch.timed) controls = context_.controls_by_node[placement.memory_node].read(placement);
-
-  context_.disturbances.start();
-  std::deque<SupervisedWorker> workers;
-  std::vector<Visits> visits;
+void FamilyRunner::assign_jobs(const Batch& batch, const Placement& placement,
+                               std::size_t first_run, std::size_t run_count,
+                               std::vector<Visits>& visits) {
+  if (context_.workers.empty()) {
+    context_.disturbances.start();
+    for (std::size_t run = first_run; run < first_run + run_count; ++run) {
+      const Environment& variant = runs_[run].target.environment;
+      Environment environment = batch.environment;
+      environment.insert(variant.begin(), variant.end());
+      context_.workers.emplace_back(environment, context_.limits.case_limit, context_.disturbances);
+    }
+  }
   for (std::size_t run = first_run; run < first_run + run_count; ++run) {
-    Job job{schema_.name, batch.process, batch.cases, placement, batch.timed, in_turns};
+    Job job{schema_.name, batch.process, batch.cases, placement, batch.timed, run_count > 1};
     for (const auto& row : withdraw_failed(job, runs_[run].store.rows(schema_))) {
       keep(run, {{row}}, false);
     }
-    Environment environment = batch.environment;
-    environment.insert(runs_[run].target.environment.begin(), runs_[run].target.environment.end());
     visits.emplace_back(job.cases);
-    workers.emplace_back(job, environment, context_.limits.case_limit, context_.disturbances);
+    context_.workers[run - first_run].assign(job);
   }
+}
+
+void FamilyRunner::end_workers() {
+  const Stage stage("ending");
+  for (auto& worker : context_.workers) worker.finish();
+  context_.workers.clear();
+  context_.disturbances.stop();
+}
+
+void FamilyRunner::measure_together(const Batch& batch, std::size_t first_run,
+                                    std::size_t run_count, bool hand_worker_on) {
+  const Stopwatch watch;
+  const Placement placement = find_placement(runs_[first_run].target.topology, batch.numa);
+  std::optional<HostControls::Reading> controls;
+  if (batch.timed) {
+    const Stage stage("controls");
+    controls = context_.controls_by_node[placement.memory_node].read(placement);
+  }
+  std::vector<Visits> visits;
+  assign_jobs(batch, placement, first_run, run_count, visits);
 
   std::vector<Series> arithmetic(run_count);
+  std::vector<Expense> expenses(run_count);
   std::map<std::string, std::size_t> visited;
   for (const auto& name : batch.cases) {
     // Who goes first rotates with a case's visits and processes.
     const std::size_t first = visited[name]++ + static_cast<std::size_t>(batch.process);
-    auto answers = visit_together(workers, name, first);
+    auto answers = visit_together(context_.workers, name, first);
     const std::string disturbance = context_.disturbances.take();
     for (auto& [worker, visit] : answers) {
       if (!disturbance.empty()) visit.row.cells[kDisturbed.name] = disturbance;
       if (visit.arithmetic_us > 0) arithmetic[worker].add(visit.arithmetic_us);
+      expenses[worker].add({.stages = visit.stages, .worker_peak_bytes = visit.peak_bytes});
       if (const auto all = visits[worker].add(visit); !all.empty()) {
-        keep(first_run + worker, all, in_turns);
+        keep(first_run + worker, all, run_count > 1);
       }
     }
   }
+  if (!hand_worker_on) end_workers();
 
-  std::vector<std::size_t> peak_bytes;
-  for (auto& worker : workers) peak_bytes.push_back(worker.finish());
-  context_.disturbances.stop();
+  const Expense own{.seconds = watch.us() / 1e6, .stages = take_stage_seconds()};
   for (std::size_t worker = 0; worker < run_count; ++worker) {
     RunStore& store = runs_[first_run + worker].store;
-    store.account(schema_, watch.us() / 1e6 / static_cast<double>(run_count), peak_bytes[worker]);
+    expenses[worker].add(own);
+    store.account(schema_, expenses[worker].shared_by(run_count));
     if (!controls || arithmetic[worker].values.empty()) continue;
     controls->microseconds["arithmetic_us"] = arithmetic[worker].median();
     store.note_controls(schema_, controls->read_gbps, controls->microseconds);
   }
 }
 
-void FamilyRunner::measure_batches(const std::vector<Batch>& batches) {
-  for (const auto& batch : batches) {
-    if (batch.timed && takes_turns_) {
-      measure_together(batch, 0, runs_.size());
-      continue;
-    }
+void FamilyRunner::measure(const Batch& batch, bool hand_worker_on) {
+  if (!progress_) progress_.emplace(schema_.name, missing_rows_ * runs_.size());
+  progress_->resume();
+  if (batch.timed && takes_turns_) {
+    measure_together(batch, 0, runs_.size(), false);
+  } else {
     // Who goes first rotates, so that no variant always follows another.
     for (std::size_t turn = 0; turn < runs_.size(); ++turn) {
-      measure_together(batch, (turn + static_cast<std::size_t>(batch.process)) % runs_.size(), 1);
+      const std::size_t run = (turn + static_cast<std::size_t>(batch.process)) % runs_.size();
+      measure_together(batch, run, 1, hand_worker_on && runs_.size() == 1);
     }
   }
+  progress_->pause();
 }
 
 // In fresh processes, since a process is the unit of evidence.
@@ -135,18 +156,19 @@ void FamilyRunner::settle_undecided(Micros time) {
         schedule(undecided, runs_.front().store.rows(schema_), random_, visit_counts(true));
     for (auto& run : runs_) run.store.plan(schema_, count_rows(batches));
     progress_->expect_more(count_rows(batches) * runs_.size());
-    measure_batches(batches);
+    for (const auto& batch : batches) measure(batch, false);
   }
 }
 
-void FamilyRunner::measure() {
-  const auto batches =
-      schedule(plan_, runs_.front().store.rows(schema_), random_, visit_counts(false));
-  if (batches.empty()) return;
-  progress_.emplace(schema_.name, count_rows(batches) * runs_.size());
-  const Stopwatch planned;
-  measure_batches(batches);
-  settle_undecided(context_.limits.settling.value_or(planned.elapsed() / 4));
+std::vector<Batch> FamilyRunner::plan_batches() {
+  auto batches = schedule(plan_, runs_.front().store.rows(schema_), random_, visit_counts(false));
+  missing_rows_ = count_rows(batches);
+  return batches;
+}
+
+void FamilyRunner::finish() {
+  settle_undecided(context_.limits.settling.value_or(progress_->spent() / 4));
+  progress_.reset();
 }
 
 }  // namespace stallmap

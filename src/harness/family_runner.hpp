@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <optional>
 #include <vector>
 
@@ -8,6 +9,8 @@
 #include "harness/paired_spread.hpp"
 #include "harness/progress.hpp"
 #include "harness/schedule.hpp"
+#include "harness/supervisor.hpp"
+#include "harness/visits.hpp"
 #include "host/host_controls.hpp"
 #include "results/run_store.hpp"
 
@@ -31,6 +34,8 @@ struct RunContext {
   DisturbanceMonitor disturbances;
   BenchmarkJson* json;
   std::map<int, HostControls> controls_by_node;
+  /// Those of the batch in hand, or the one that a batch has handed on to the next.
+  std::deque<SupervisedWorker> workers;
 };
 
 /// Fills one family's missing rows. Several runs must lack the same rows, and are measured side by
@@ -39,13 +44,21 @@ class FamilyRunner {
  public:
   FamilyRunner(const FamilyPlan& plan, std::vector<Run>& runs, RunContext& context);
 
-  void measure();
+  /// Those for the missing rows, in the order in which `measure` must get them.
+  [[nodiscard]] std::vector<Batch> plan_batches();
+  /// With `hand_worker_on`, a lone worker stays alive for whichever family measures next.
+  void measure(const Batch& batch, bool hand_worker_on);
+  /// After the last batch.
+  void finish();
 
  private:
   [[nodiscard]] bool can_take_turns() const;
   [[nodiscard]] VisitCounts visit_counts(bool settling) const;
-  void measure_batches(const std::vector<Batch>& batches);
-  void measure_together(const Batch& batch, std::size_t first_run, std::size_t run_count);
+  void measure_together(const Batch& batch, std::size_t first_run, std::size_t run_count,
+                        bool hand_worker_on);
+  void assign_jobs(const Batch& batch, const Placement& placement, std::size_t first_run,
+                   std::size_t run_count, std::vector<Visits>& visits);
+  void end_workers();
   void keep(std::size_t run, const std::vector<Answer>& visits, bool took_turns);
   void settle_undecided(Micros time);
 
@@ -56,6 +69,7 @@ class FamilyRunner {
   bool takes_turns_;
   std::mt19937 random_{std::random_device{}()};
   PairedSpread spread_;
+  std::size_t missing_rows_ = 0;
   std::optional<Progress> progress_;
 };
 

@@ -7,6 +7,8 @@
 #include <stdexcept>
 #include <utility>
 
+#include "support/stage.hpp"
+
 namespace stallmap {
 namespace {
 
@@ -59,6 +61,7 @@ void Measurement::sample_in_turns(const Turns& turns, const TakeOne& take,
 
 void Measurement::drive(const Budget& budget, const std::function<void()>& after_warm_up,
                         const TakeOne& take, std::span<Series> series) {
+  const Stage stage("samples");
   if (budget.warm_up) {
     spend({.time = budget.time / 5, .fewest = 1, .most = budget.most / 5}, take, false);
   }

@@ -4,6 +4,7 @@
 #include "results/row.hpp"
 #include "support/errors.hpp"
 #include "support/json.hpp"
+#include "support/stage.hpp"
 
 namespace stallmap {
 
@@ -13,7 +14,8 @@ constexpr const char* kProbeRole = "probe";
 /// For the worker whose turn comes first, which chooses a quiet core for all.
 constexpr int kAnyCpu = -1;
 
-/// What a worker is told to measure, in this order.
+/// What a worker is told to measure, in this order. It then waits for another, and ends when it
+/// gets one without cases.
 struct Job {
   std::string family;
   int process = 0;
@@ -34,6 +36,10 @@ struct Answer {
   double arithmetic_us = 0;
   TurnValues turn_values;
   int cpu = kAnyCpu;
+  /// Since the worker's last answer.
+  StageSeconds stages;
+  /// The most host memory that the worker has used.
+  std::size_t peak_bytes = 0;
 };
 
 /// A worker that takes turns sends this, and stands still until it is sent a CPU's number.
@@ -48,7 +54,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Placement, cpus, memory_node)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Job, family, process, cases, placement, timed, takes_turns)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Row, name, process, status, reason, cells)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Answer, row, samples, manual_seconds, cpu_seconds, arithmetic_us,
-                                   turn_values, cpu)
+                                   turn_values, cpu, stages, peak_bytes)
 
 template <class Message>
 std::string encode(const Message& message) {

@@ -27,6 +27,8 @@ struct Platform {
   std::function<std::optional<Usage>(const std::string& pci_bus_id)> read_usage;
   /// Runs in a worker that takes turns, before each: has the GPU switch to that worker's context.
   std::function<void()> warm_up;
+  /// Runs in a worker between two families: releases the first one's streams and memory.
+  std::function<void()> clear_worker;
   std::string sysfs = "/sys";
 };
 

@@ -4,7 +4,6 @@
 #include <poll.h>
 #include <spawn.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -99,18 +98,16 @@ ChildProcess::~ChildProcess() {
   if (pid_ != 0) end();
 }
 
-ChildProcess::Ending ChildProcess::end(Micros grace) {
+std::string ChildProcess::end(Micros grace) {
   int status = 0;
-  rusage usage{};
   const Stopwatch waited;
-  while (wait4(pid_, &status, WNOHANG, &usage) == 0) {
+  while (waitpid(pid_, &status, WNOHANG) == 0) {
     if (waited.elapsed() >= grace) kill(pid_, SIGKILL);
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
   pid_ = 0;
-  return {WIFSIGNALED(status) ? std::string("signal: ") + strsignal(WTERMSIG(status))
-                              : "exit status " + std::to_string(WEXITSTATUS(status)),
-          static_cast<std::size_t>(usage.ru_maxrss) * KiB};
+  return WIFSIGNALED(status) ? std::string("signal: ") + strsignal(WTERMSIG(status))
+                             : "exit status " + std::to_string(WEXITSTATUS(status));
 }
 
 std::size_t count_process_tree(pid_t root) {

@@ -37,11 +37,6 @@ class Channel {
 /// kernel if the thread that started it dies.
 class ChildProcess {
  public:
-  struct Ending {
-    std::string how;
-    std::size_t peak_bytes;
-  };
-
   ChildProcess(const std::string& role, const Environment& changes);
   ChildProcess(const ChildProcess&) = delete;
   ChildProcess& operator=(const ChildProcess&) = delete;
@@ -51,8 +46,8 @@ class ChildProcess {
 
   [[nodiscard]] pid_t pid() const { return pid_; }
 
-  /// Lets the child leave by itself for `grace`, then kills it. Returns when it is gone.
-  Ending end(Micros grace = {});
+  /// Lets the child leave by itself for `grace`, then kills it. Says how it ended.
+  std::string end(Micros grace = {});
 
  private:
   pid_t pid_ = 0;

@@ -6,13 +6,30 @@
 #include <iostream>
 
 namespace stallmap {
+namespace {
+
+constexpr const char* kEraseLine = "\r\033[K";
+
+}  // namespace
 
 Progress::Progress(std::string family, std::size_t total_rows)
-    : family_(std::move(family)), total_(total_rows), on_terminal_(isatty(STDERR_FILENO) != 0) {
+    : family_(std::move(family)), total_(total_rows), on_terminal_(isatty(STDERR_FILENO) != 0) {}
+
+Progress::~Progress() { draw("\n"); }
+
+void Progress::resume() {
+  since_resume_.emplace();
   if (on_terminal_) draw("");
 }
 
-Progress::~Progress() { draw("\n"); }
+void Progress::pause() {
+  before_resume_ = spent();
+  since_resume_.reset();
+}
+
+Micros Progress::spent() const {
+  return before_resume_ + (since_resume_ ? since_resume_->elapsed() : Micros{});
+}
 
 void Progress::add(Status status) {
   ++done_;
@@ -23,8 +40,9 @@ void Progress::add(Status status) {
 }
 
 void Progress::draw(const char* ending) const {
-  std::string line = fmt::format("{}{:<11} {:>5} of {:>5} rows {:6.1f} s", on_terminal_ ? "\r" : "",
-                                 family_, done_, total_, since_start_.us() / 1e6);
+  std::string line =
+      fmt::format("{}{:<11} {:>5} of {:>5} rows {:6.1f} s", on_terminal_ ? kEraseLine : "", family_,
+                  done_, total_, spent().count() / 1e6);
   for (const auto& [status, count] : troubles_) {
     line += fmt::format(", {} {}", count, to_string(status));
   }

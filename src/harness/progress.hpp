@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "results/row.hpp"
@@ -15,6 +16,11 @@ class Progress {
   Progress& operator=(const Progress&) = delete;
   ~Progress();
 
+  /// Other families measure between `pause` and `resume`, and that time is not this one's.
+  void resume();
+  void pause();
+  [[nodiscard]] Micros spent() const;
+
   void add(Status status);
   void expect_more(std::size_t rows) { total_ += rows; }
 
@@ -25,7 +31,8 @@ class Progress {
   std::size_t total_;
   std::size_t done_ = 0;
   std::map<Status, std::size_t> troubles_;
-  Stopwatch since_start_;
+  Micros before_resume_{};
+  std::optional<Stopwatch> since_resume_;
   Stopwatch since_drawn_;
   bool on_terminal_;
 };

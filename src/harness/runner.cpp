@@ -1,5 +1,8 @@
 #include "harness/runner.hpp"
 
+#include <deque>
+
+#include "harness/rounds.hpp"
 #include "host/host_facts.hpp"
 
 namespace stallmap {
@@ -31,6 +34,22 @@ void Runner::hold_driver_open(const Target& target) {
   probe.receive(limits_.case_limit);
 }
 
+void Runner::measure_in_rounds(const Plan& plan, std::vector<Run>& runs) {
+  const Target& target = runs.front().target;
+  RunContext context{limits_, {platform_, target}, json_ ? &*json_ : nullptr};
+  std::deque<FamilyRunner> families;
+  std::vector<std::vector<Batch>> batches;
+  for (const auto& family_plan : plan) {
+    batches.push_back(families.emplace_back(family_plan, runs, context).plan_batches());
+  }
+  for (const Step& step : in_rounds(plan, batches)) {
+    plan[step.family].family->cold_driver ? driver_holder_.reset() : hold_driver_open(target);
+    families[step.family].measure(step.batch, step.hands_worker_on);
+    if (step.ends_family) families[step.family].finish();
+    for (auto& run : runs) run.store.save();
+  }
+}
+
 void Runner::measure(const Plan& plan, std::vector<Run>& runs) {
   const auto close_books = [&] {
     driver_holder_.reset();
@@ -41,14 +60,8 @@ void Runner::measure(const Plan& plan, std::vector<Run>& runs) {
     }
     if (json_) json_->write();
   };
-  const Target& target = runs.front().target;
-  RunContext context{limits_, {platform_, target}, json_ ? &*json_ : nullptr};
   try {
-    for (const auto& family_plan : plan) {
-      family_plan.family->cold_driver ? driver_holder_.reset() : hold_driver_open(target);
-      FamilyRunner(family_plan, runs, context).measure();
-      for (auto& run : runs) run.store.save();
-    }
+    measure_in_rounds(plan, runs);
   } catch (const UsageError&) {
     close_books();
     throw;

@@ -25,6 +25,7 @@ class Runner {
 
  private:
   void hold_driver_open(const Target& target);
+  void measure_in_rounds(const Plan& plan, std::vector<Run>& runs);
 
   const Platform& platform_;
   TimeLimits limits_;

@@ -9,17 +9,17 @@ constexpr auto kGrace = std::chrono::seconds(5);
 
 }  // namespace
 
-SupervisedWorker::SupervisedWorker(Job job, Environment environment, Micros case_limit,
+SupervisedWorker::SupervisedWorker(Environment environment, Micros case_limit,
                                    DisturbanceMonitor& disturbances)
-    : job_(std::move(job)),
-      environment_(std::move(environment)),
-      case_limit_(case_limit),
-      disturbances_(disturbances) {
-  if (!job_.cases.empty()) start();
+    : environment_(std::move(environment)), case_limit_(case_limit), disturbances_(disturbances) {}
+
+void SupervisedWorker::assign(Job job) {
+  job_ = std::move(job);
+  if (!job_.cases.empty()) send_job();
 }
 
-void SupervisedWorker::start() {
-  disturbances_.add_worker(process_.emplace(kWorkerRole, environment_).pid());
+void SupervisedWorker::send_job() {
+  if (!process_) disturbances_.add_worker(process_.emplace(kWorkerRole, environment_).pid());
   process_->channel().send(encode(job_));
 }
 
@@ -29,17 +29,16 @@ bool SupervisedWorker::is_next(const std::string& name) const {
   return !job_.cases.empty() && job_.cases.front() == name;
 }
 
-ChildProcess::Ending SupervisedWorker::end(Micros grace) {
+std::string SupervisedWorker::end(Micros grace) {
   const pid_t pid = process_->pid();
   auto ending = process_->end(grace);
   disturbances_.remove_worker(pid);
   process_.reset();
-  peak_bytes_ = std::max(peak_bytes_, ending.peak_bytes);
   return ending;
 }
 
 SupervisedWorker::Message SupervisedWorker::receive() {
-  if (!process_) start();
+  if (!process_) send_job();
   Channel& channel = process_->channel();
   const auto line = channel.receive(case_limit_);
   const Json message = line ? decode(*line) : Json();
@@ -58,15 +57,16 @@ SupervisedWorker::Message SupervisedWorker::receive() {
     answer.row = Row::without_results(
         name, job_.process, Status::failed,
         hung ? fmt::format("hung: no answer within {} s (--timeout)", case_limit_.count() / 1e6)
-             : "the worker died (" + ending.how + ")");
+             : "the worker died (" + ending + ")");
   }
   std::erase(job_.cases, name);
   return answer;
 }
 
-std::size_t SupervisedWorker::finish() {
-  if (process_) end(kGrace);
-  return peak_bytes_;
+void SupervisedWorker::finish() {
+  if (!process_) return;
+  process_->channel().send(encode(Job{}));
+  end(kGrace);
 }
 
 std::map<std::size_t, Answer> visit_together(std::deque<SupervisedWorker>& workers,

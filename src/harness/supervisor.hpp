@@ -11,12 +11,14 @@
 
 namespace stallmap {
 
-/// The parent's handle on a job. A case that fails, crashes or is silent for `case_limit` gets a
+/// The parent's handle on a worker. A case that fails, crashes or is silent for `case_limit` gets a
 /// `failed` answer and no more visits, and a fresh process takes the rest. None outlives this.
 class SupervisedWorker {
  public:
-  SupervisedWorker(Job job, Environment environment, Micros case_limit,
-                   DisturbanceMonitor& disturbances);
+  SupervisedWorker(Environment environment, Micros case_limit, DisturbanceMonitor& disturbances);
+
+  /// After the last job is done. The process that did it takes this one too.
+  void assign(Job job);
 
   using Message = std::variant<Pause, Answer>;
 
@@ -25,19 +27,18 @@ class SupervisedWorker {
   Message receive();
   /// After a Pause.
   void resume(int cpu);
-  /// Ends the process. Returns the peak host memory of all that worked on the job.
-  std::size_t finish();
+  /// Ends the process.
+  void finish();
 
  private:
-  void start();
-  ChildProcess::Ending end(Micros grace);
+  void send_job();
+  std::string end(Micros grace);
 
   Job job_;
   Environment environment_;
   Micros case_limit_;
   DisturbanceMonitor& disturbances_;
   std::optional<ChildProcess> process_;
-  std::size_t peak_bytes_ = 0;
 };
 
 /// Takes those workers whose next case is `name` through one visit to it, and gives their answers

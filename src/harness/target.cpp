@@ -66,7 +66,7 @@ Json probe(int device, const Variant& variant) {
     ChildProcess child(kProbeRole, environment_of(variant));
     child.channel().send(std::to_string(device));
     if (const auto line = child.channel().receive(std::chrono::minutes(2))) return decode(*line);
-    throw UsageError("The CUDA driver crashed or hung while starting (" + child.end().how + ").");
+    throw UsageError("The CUDA driver crashed or hung while starting (" + child.end() + ").");
   } catch (const UsageError& error) {
     if (variant.name.empty()) throw;
     throw UsageError("Variant " + variant.name + ": " + error.what());

@@ -2,17 +2,27 @@
 
 #include <benchmark/benchmark.h>
 #include <sched.h>
+#include <sys/resource.h>
 
 #include <cstdlib>
 
 #include "harness/messages.hpp"
 #include "host/host_facts.hpp"
 #include "host/quiet_core.hpp"
+#include "support/size.hpp"
 
 namespace stallmap {
 namespace {
 
 constexpr auto kInstructionLimit = std::chrono::seconds(60);
+// The parent bounds such a wait: it ends a worker that hangs, and a worker dies with the parent.
+constexpr auto kUntilTold = std::chrono::days(30);
+
+std::size_t peak_host_bytes() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return static_cast<std::size_t>(usage.ru_maxrss) * KiB;
+}
 
 /// Sends each case's row to the parent as soon as Google Benchmark reports the case.
 class RowReporter : public benchmark::BenchmarkReporter {
@@ -28,6 +38,8 @@ class RowReporter : public benchmark::BenchmarkReporter {
     answer.samples = static_cast<std::int64_t>(counters[kSamplesCounter]);
     answer.manual_seconds = run.real_accumulated_time;
     answer.cpu_seconds = run.cpu_accumulated_time;
+    answer.stages = take_stage_seconds();
+    answer.peak_bytes = peak_host_bytes();
     parent_.send(encode(answer));
     // After a failure the context may be broken. The parent starts a fresh worker.
     if (answer.row.status == Status::failed) std::_Exit(0);
@@ -45,6 +57,7 @@ Answer measure_case(const Family& family, const std::string& name, int process,
     return Answer{Row::without_results(name, process, status, why.what())};
   };
   try {
+    const Stage stage("cases");
     const Case point = Case::from_name(name);
     Measurement measurement(state, turn_taking);
     family.measure(point, measurement);
@@ -65,14 +78,11 @@ Answer measure_case(const Family& family, const std::string& name, int process,
 
 int pause(Channel& parent, bool wants_turn) {
   parent.send(encode(Pause{wants_turn, sched_getcpu()}));
-  // The parent bounds the wait: it ends a worker that hangs, and this one dies with the parent.
-  return std::stoi(parent.receive(std::chrono::days(30)).value());
+  return std::stoi(parent.receive(kUntilTold).value());
 }
 
-void work(Channel& parent, const Families& families, const Platform& platform) {
-  const auto job = read_as<Job>(decode(parent.receive(kInstructionLimit).value()));
+void do_job(const Job& job, Channel& parent, const Family& family, const Platform& platform) {
   move_to(job.placement);
-  const Family& family = find_family(families, job.family);
   const Ids& cpus = job.placement.cpus;
   QuietCore core(cpus, time_arithmetic, [&](int cpu) { hop_to(cpu, cpus); });
   const auto await_turn = [&] {
@@ -94,6 +104,7 @@ void work(Channel& parent, const Families& families, const Platform& platform) {
       if (job.takes_turns) {
         within_cases ? turns.await_others() : turns.await_turn();
       } else if (job.timed) {
+        const Stage stage("controls");
         core.seek(sched_getcpu());
       }
       latest = measure_case(family, name, job.process, state, within_cases ? &turns : nullptr);
@@ -104,6 +115,16 @@ void work(Channel& parent, const Families& families, const Platform& platform) {
   }
   RowReporter reporter(parent, latest);
   benchmark::RunSpecifiedBenchmarks(&reporter, "all");
+  benchmark::ClearRegisteredBenchmarks();
+}
+
+void work(Channel& parent, const Families& families, const Platform& platform) {
+  for (bool fresh = true;; fresh = false) {
+    const auto job = read_as<Job>(decode(parent.receive(kUntilTold).value()));
+    if (job.cases.empty()) return;
+    if (!fresh) platform.clear_worker();
+    do_job(job, parent, find_family(families, job.family), platform);
+  }
 }
 
 void probe(Channel& parent, const Platform& platform) {

@@ -166,6 +166,7 @@ void RunStore::plan(const Schema& schema, std::size_t missing_rows) {
   family["planned_rows"] = written + missing_rows;
   family["rows"] = written;
   family["seconds"] = family.value("seconds", 0.0);
+  family["stage_seconds"] = family.value("stage_seconds", Json::object());
   family["worker_peak_bytes"] = family.value("worker_peak_bytes", std::size_t{0});
   family["host_read_gbps"] = family.value("host_read_gbps", Json::array());
   family["host_controls"] = family.value("host_controls", Json::object());
@@ -214,11 +215,15 @@ void RunStore::note_controls(const Schema& schema, double read_gbps,
   }
 }
 
-void RunStore::account(const Schema& schema, double seconds, std::size_t worker_peak_bytes) {
+void RunStore::account(const Schema& schema, const Expense& expense) {
+  const auto add = [](Json& totals, const std::string& name, double seconds) {
+    totals[name] = std::round((totals.value(name, 0.0) + seconds) * 1000) / 1000;
+  };
   Json& family = manifest_["families"][schema.name];
-  family["seconds"] = std::round((family["seconds"].get<double>() + seconds) * 100) / 100;
+  add(family, "seconds", expense.seconds);
+  for (const auto& [stage, seconds] : expense.stages) add(family["stage_seconds"], stage, seconds);
   family["worker_peak_bytes"] =
-      std::max(family["worker_peak_bytes"].get<std::size_t>(), worker_peak_bytes);
+      std::max(family["worker_peak_bytes"].get<std::size_t>(), expense.worker_peak_bytes);
 }
 
 void RunStore::save() {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "results/expense.hpp"
 #include "results/row.hpp"
 #include "support/file.hpp"
 #include "support/json.hpp"
@@ -32,7 +33,7 @@ class RunStore {
   /// What the host's controls read beside one worker.
   void note_controls(const Schema& schema, double read_gbps,
                      const std::map<std::string, double>& microseconds);
-  void account(const Schema& schema, double seconds, std::size_t worker_peak_bytes);
+  void account(const Schema& schema, const Expense& expense);
 
   /// Replaces the manifest in one step.
   void save();

@@ -1,0 +1,68 @@
+#include "harness/rounds.hpp"
+
+#include <gtest/gtest.h>
+
+#include <set>
+
+#include "benchmarks/suite.hpp"
+
+namespace stallmap {
+namespace {
+
+class DefaultRun : public testing::Test {
+ protected:
+  DefaultRun() {
+    std::mt19937 any_order;
+    for (const auto& family : plan) batches.push_back(schedule(family, {}, any_order));
+    steps = in_rounds(plan, batches);
+  }
+
+  [[nodiscard]] const Family& family_of(const Step& step) const {
+    return *plan[step.family].family;
+  }
+
+  Families families = suite();
+  Plan plan = make_plan(families, {Request{}}, false);
+  std::vector<std::vector<Batch>> batches;
+  std::vector<Step> steps;
+};
+
+TEST_F(DefaultRun, EveryBatchRunsOnceAndItsFamilyEndsWithTheLast) {
+  std::vector<std::multiset<Strings>> left;
+  for (const auto& own : batches) {
+    auto& cases = left.emplace_back();
+    for (const Batch& batch : own) cases.insert(batch.cases);
+  }
+  for (const Step& step : steps) {
+    ASSERT_FALSE(left[step.family].extract(step.batch.cases).empty());
+    EXPECT_EQ(step.ends_family, left[step.family].empty());
+  }
+  for (const auto& cases : left) EXPECT_TRUE(cases.empty());
+}
+
+TEST_F(DefaultRun, TheCostOfSingleCallsAndEveryVerdictComeFromFreshProcesses) {
+  std::map<std::string, int> followers;
+  for (std::size_t i = 1; i < steps.size(); ++i) {
+    if (!steps[i - 1].hands_worker_on) continue;
+    EXPECT_TRUE(steps[i].batch.timed);
+    EXPECT_NE(steps[i].family, steps[i - 1].family);
+    ++followers[family_of(steps[i]).schema.name];
+  }
+  EXPECT_FALSE(steps.back().hands_worker_on);
+  EXPECT_EQ(followers, (std::map<std::string, int>{{"aliasing", 10},
+                                                   {"contention", 10},
+                                                   {"fragments", 10},
+                                                   {"managed", 10},
+                                                   {"pipeline", 10}}));
+}
+
+TEST_F(DefaultRun, TheDriverIsLetGoOnlyOnce) {
+  int times = 0;
+  for (std::size_t i = 1; i < steps.size(); ++i) {
+    times += family_of(steps[i]).cold_driver && !family_of(steps[i - 1]).cold_driver ? 1 : 0;
+  }
+  EXPECT_EQ(times, 1);
+}
+
+}  // namespace
+}  // namespace stallmap
