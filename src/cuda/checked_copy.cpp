@@ -4,6 +4,8 @@
 #include <string>
 
 #include "cuda/check.hpp"
+#include "cuda/host_pattern.hpp"
+#include "support/stage.hpp"
 
 namespace stallmap {
 namespace {
@@ -12,12 +14,17 @@ constexpr std::uint64_t kNoWord = ~std::uint64_t{0};
 
 std::size_t words_in(const View& view) { return view.size / sizeof(std::uint64_t); }
 
+std::span<std::uint64_t> host_words(const View& view) {
+  return {reinterpret_cast<std::uint64_t*>(view.data), words_in(view)};
+}
+
+// Touching managed memory is what some cases time, as one thread does it.
+std::size_t host_threads(const View& view) {
+  return view.kind == Memory::managed ? 1 : threads_for(view.size);
+}
+
 std::uint64_t wrong_word_on_host(const View& view, Pattern pattern, Region region) {
-  const auto* words = reinterpret_cast<const std::uint64_t*>(view.data);
-  for (std::size_t i = 0; i < words_in(view); ++i) {
-    if (words[i] != pattern.copied(region, i)) return i;
-  }
-  return kNoWord;
+  return find_wrong_word(host_words(view), pattern, region, host_threads(view)).value_or(kNoWord);
 }
 
 std::uint64_t wrong_word_on_device(const Flag& flag, const View& view, Pattern pattern,
@@ -34,14 +41,9 @@ std::uint64_t wrong_word_on_device(const Flag& flag, const View& view, Pattern p
 }  // namespace
 
 void fill(const View& view, Pattern pattern, Side by) {
-  const std::size_t count = words_in(view);
-  if (by == Side::device) {
-    check(kernels::fill(view.on_device, count, pattern, cudaStreamLegacy));
-    check(cudaStreamSynchronize(cudaStreamLegacy));
-    return;
-  }
-  auto* words = reinterpret_cast<std::uint64_t*>(view.data);
-  for (std::size_t i = 0; i < count; ++i) words[i] = pattern.word(i);
+  if (by == Side::host) return write_pattern(host_words(view), pattern, host_threads(view));
+  check(kernels::fill(view.on_device, words_in(view), pattern, cudaStreamLegacy));
+  check(cudaStreamSynchronize(cudaStreamLegacy));
 }
 
 void expect(const Rig& rig, const View& view, Pattern pattern, const Region& region, Side by) {
@@ -67,6 +69,7 @@ Region strided_region(std::size_t bytes, std::size_t most_rows) {
 
 CheckedCopy::CheckedCopy(Rig& rig, const View& from, const View& to, const Region& region)
     : rig(rig), from(from), to(to), region(region), pattern(rig.fresh_pattern()) {
+  const Stage stage("checks");
   place_pages();
   fill(from, pattern, reaching(from));
   reset_output();
@@ -75,6 +78,11 @@ CheckedCopy::CheckedCopy(Rig& rig, const View& from, const View& to, const Regio
 CheckedCopy::CheckedCopy(Rig& rig, Memory from, Memory to, const Region& region, std::size_t lane)
     : CheckedCopy(rig, rig.buffer(from, 2 * lane, region.extent()),
                   rig.buffer(to, 2 * lane + (from == to ? 1 : 0), region.extent()), region) {}
+
+void CheckedCopy::reset_output() const {
+  const Stage stage("checks");
+  fill(to, pattern.inverse(), reaching(to));
+}
 
 void CheckedCopy::place_pages() const {
   place_on_device(from);
@@ -93,6 +101,7 @@ CopyBatch CheckedCopy::rows_as_batch() const {
 
 void CheckedCopy::verify() const {
   drain();
+  const Stage stage("checks");
   expect(rig, to, pattern, region, reaching(to));
 }
 

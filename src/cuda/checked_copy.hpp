@@ -33,7 +33,7 @@ struct CheckedCopy {
   CheckedCopy(Rig& rig, Memory from, Memory to, const Region& region, std::size_t lane = 0);
 
   /// Fills the destination with the inverse again.
-  void reset_output() const { fill(to, pattern.inverse(), reaching(to)); }
+  void reset_output() const;
 
   /// Puts managed pages on the GPU.
   void place_pages() const;

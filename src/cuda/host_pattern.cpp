@@ -1,0 +1,48 @@
+#include "cuda/host_pattern.hpp"
+
+#include <algorithm>
+#include <vector>
+
+#include "support/size.hpp"
+#include "support/thread_team.hpp"
+
+namespace stallmap {
+namespace {
+
+template <class Work>
+void in_parts(std::size_t words, std::size_t threads, const Work& work) {
+  const auto do_part = [&](std::size_t part) {
+    work(part, words * part / threads, words * (part + 1) / threads);
+  };
+  threads == 1 ? do_part(0) : ThreadTeam(threads).run(do_part);
+}
+
+}  // namespace
+
+// A smaller buffer stays in the caches of whoever wrote it, which must be the thread that copies.
+std::size_t threads_for(std::size_t bytes) {
+  constexpr std::size_t kMostThreads = 8;
+  return bytes <= 33 * MiB ? 1 : std::min(bytes / (16 * MiB), kMostThreads);
+}
+
+void write_pattern(std::span<std::uint64_t> words, Pattern pattern, std::size_t threads) {
+  in_parts(words.size(), threads, [=](std::size_t, std::size_t begin, std::size_t end) {
+    const Pattern own = pattern;  // A local, which the stores cannot alias.
+    std::uint64_t* data = words.data();
+    for (std::size_t i = begin; i < end; ++i) data[i] = own.word(i);
+  });
+}
+
+std::optional<std::size_t> find_wrong_word(std::span<const std::uint64_t> words, Pattern pattern,
+                                           Region region, std::size_t threads) {
+  std::vector<std::size_t> wrong(threads, words.size());
+  in_parts(words.size(), threads, [&](std::size_t part, std::size_t begin, std::size_t end) {
+    std::size_t i = begin;
+    while (i < end && words[i] == pattern.copied(region, i)) ++i;
+    if (i < end) wrong[part] = i;
+  });
+  const std::size_t first = std::ranges::min(wrong);
+  return first < words.size() ? std::optional(first) : std::nullopt;
+}
+
+}  // namespace stallmap
