@@ -1,9 +1,12 @@
 #include "benchmarks/pipeline/cures.hpp"
 
+#include <utility>
+
 #include "cuda/check.hpp"
 #include "kernels/spin.hpp"
 #include "support/clock.hpp"
 #include "support/size.hpp"
+#include "support/stage.hpp"
 
 namespace stallmap {
 namespace {
@@ -34,7 +37,7 @@ void copy_part(const View& to, const View& from, std::size_t offset, std::size_t
 
 }  // namespace
 
-Pipeline::Pipeline(Rig& rig, Cure cure, std::size_t bytes, bool returns, const RingShape& ring)
+Pipeline::Pipeline(Rig& rig, Cure cure, std::size_t bytes, bool returns)
     : rig_(rig),
       cure_(cure),
       bytes_(bytes),
@@ -44,14 +47,17 @@ Pipeline::Pipeline(Rig& rig, Cure cure, std::size_t bytes, bool returns, const R
     output_ =
         cure == Cure::managed ? upload_.from : rig.buffer(host_memory(cure), 1, upload_.from.size);
   }
-  if (cure == Cure::ring) {
-    ring_ = std::make_unique<PinnedRing>(rig.buffer(Memory::pinned, 2, ring.bytes),
-                                         ring.piece_bytes, ring.threads, ring.stores);
-  }
   for (std::size_t offset = 0; cure == Cure::copy_thread && offset < bytes; offset += kChunk) {
     uploaded_.push_back(make_event());
     computed_.push_back(make_event());
   }
+}
+
+void Pipeline::use_ring(const RingShape& shape) {
+  if (std::exchange(ring_shape_, shape) == shape) return;
+  ring_.reset();
+  ring_ = std::make_unique<PinnedRing>(rig_.buffer(Memory::pinned, 2, shape.bytes),
+                                       shape.piece_bytes, shape.threads, shape.stores);
 }
 
 void Pipeline::compute(std::size_t offset, std::size_t bytes, cudaStream_t stream) const {
@@ -147,11 +153,13 @@ std::array<double, 2> Pipeline::run(Stages stages) {
 }
 
 void Pipeline::reset_output() const {
+  const Stage stage("checks");
   upload_.reset_output();
   if (output_) fill(*output_, upload_.pattern, reaching(*output_));
 }
 
 void Pipeline::verify() const {
+  const Stage stage("checks");
   if (output_) {
     const Side side = cure_ == Cure::managed ? Side::host : reaching(*output_);
     expect(rig_, *output_, upload_.pattern.inverse(), upload_.region, side);

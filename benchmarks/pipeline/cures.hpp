@@ -18,18 +18,14 @@ struct Stages {
   bool download;
 };
 
-struct RingShape {
-  std::size_t bytes;
-  std::size_t piece_bytes;
-  std::size_t threads;
-  Stores stores;
-};
-
 class Pipeline {
  public:
-  /// `bytes` is a multiple of 8. `ring` matters only to that cure. Without `returns` there is no
-  /// output buffer, and only the upload can be run.
-  Pipeline(Rig& rig, Cure cure, std::size_t bytes, bool returns, const RingShape& ring);
+  /// `bytes` is a multiple of 8. Without `returns` there is no output buffer, and only the upload
+  /// can be run.
+  Pipeline(Rig& rig, Cure cure, std::size_t bytes, bool returns);
+
+  /// Cure::ring needs this before it runs. A ring of the same shape is kept.
+  void use_ring(const RingShape& shape);
 
   /// Microseconds until the stages are done, and until the calling thread was free.
   std::array<double, 2> run(Stages stages);
@@ -52,6 +48,7 @@ class Pipeline {
   std::size_t bytes_;
   CheckedCopy upload_;
   std::optional<View> output_;
+  RingShape ring_shape_{};
   std::unique_ptr<PinnedRing> ring_;
   std::vector<Event> uploaded_;
   std::vector<Event> computed_;

@@ -4,15 +4,12 @@
 #include <functional>
 #include <vector>
 
+#include "benchmarks/pipeline/ring_shape.hpp"
 #include "cuda/buffer.hpp"
 #include "cuda/handles.hpp"
 #include "support/thread_team.hpp"
 
 namespace stallmap {
-
-/// How pieces are written. `streaming` goes past the caches. `demoted` pushes each line from the
-/// core's cache to the shared one, where the GPU reads it sooner. Off x86-64 all are plain memcpy.
-enum class Stores { cached, streaming, demoted };
 
 /// Moves pageable data to the GPU and back through a small pinned buffer.
 ///

@@ -1,7 +1,9 @@
 #include "benchmarks/pipeline/cures.hpp"
+#include "benchmarks/pipeline/ring_trial.hpp"
 #include "benchmarks/shared/columns.hpp"
 #include "benchmarks/shared/worker_rig.hpp"
 #include "calls/catalogue.hpp"
+#include "support/stage.hpp"
 
 namespace stallmap {
 namespace {
@@ -13,10 +15,13 @@ const auto ring_bytes =
     number_axis("ring_bytes", "Pinned memory in the ring", "bytes", 64 * KiB, GiB);
 const auto piece_bytes =
     number_axis("piece_bytes", "What a thread copies at a time", "bytes", 4 * KiB, 64 * MiB);
+// Where the stores are `auto`, the case has no `threads` either: a trial chooses both.
 const auto stores =
-    choice_axis<Stores>("stores", "Plain stores, past the caches, or pushed to the shared cache",
-                        {"cached", "streaming", "demoted"});
+    choice_axis("stores", "Plain stores, past the caches, pushed to the shared cache, or by trial",
+                {"cached", "streaming", "demoted", "auto"});
+const auto named_stores = Axis<Stores>{stores};
 
+const Note chosen{"chosen", "The stores and threads that the ring's trial chose"};
 const Timing throughput = Timing{"throughput_gbps", "The job's bytes over its time from end to end",
                                  "GB/s", Better::higher}
                               .unjudged();
@@ -31,25 +36,40 @@ const Timing held_us{"held_us_p50", "Median time until the calling thread is fre
 // With the submitting thread, one short of 16 CPUs.
 constexpr std::size_t kMostThreads = 14;
 
+RingShape shape_ring(const Case& point, const RingTimer& time_one, Measurement& results) {
+  if (point[stores] != "auto") {
+    return {point[ring_bytes], point[piece_bytes], point[axis::threads], point[named_stores]};
+  }
+  const Stage stage("samples");
+  const RingShape best =
+      choose_by_trial({point[ring_bytes], point[piece_bytes], kMostThreads}, time_one);
+  results.set(chosen, "stores=" + named_stores.encode(best.stores) +
+                          " threads=" + std::to_string(best.threads));
+  return best;
+}
+
 void measure(Rig& rig, const Case& point, Measurement& results) {
   const bool whole_job = point[axis::measure] == "job";
   const std::size_t bytes = point[axis::bytes];
-  const RingShape ring = point.has(ring_bytes) ? RingShape{point[ring_bytes], point[piece_bytes],
-                                                           point[axis::threads], point[stores]}
-                                               : RingShape{};
-  Pipeline pipeline(rig, point[method], bytes, whole_job, ring);
+  const Stages stages{true, whole_job, whole_job};
+  Pipeline pipeline(rig, point[method], bytes, whole_job);
+  const auto time_ring = [&](const RingShape& shape) {
+    pipeline.use_ring(shape);
+    return pipeline.run(stages)[0];
+  };
+  if (point[method] == Cure::ring) pipeline.use_ring(shape_ring(point, time_ring, results));
   const auto [total, held] = results.sample(
       {.time = Micros(bytes > 64 * MiB ? 25'000 : 4000), .fewest = 1, .most = 30},
-      [&] { return pipeline.run({true, whole_job, whole_job}); }, [&] { pipeline.reset_output(); });
+      [&] { return pipeline.run(stages); }, [&] { pipeline.reset_output(); });
   pipeline.verify();
   results.set(column::total_us, total.median());
   results.set(held_us, held.median());
   if (!whole_job) return results.set(upload_rate, gbps(bytes, total.median()));
 
-  const auto alone = [&](Stages stages) {
+  const auto alone = [&](Stages some) {
     return results
         .sample({.time = Micros(3000), .fewest = 1, .warm_up = false},
-                [&] { return pipeline.run(stages)[0]; })
+                [&] { return pipeline.run(some)[0]; })
         .median();
   };
   const double upload = alone({.upload = true});
@@ -70,10 +90,12 @@ std::vector<Grid> grids() {
           .over(axis::threads, {1, 4, 8, kMostThreads})
           .over(ring_bytes, {32 * MiB})
           .over(piece_bytes, {256 * KiB})
-          .over(stores, {Stores::cached})
+          .only(stores, {"cached", "streaming", "demoted"})
+          .preferring(stores, {"cached"})
           .where([](const Case& point) {
             return point[piece_bytes] <= point[ring_bytes] && point[piece_bytes] % 64 == 0;
           });
+  const Grid tried_ring = ring.without(axis::threads).only(stores, {"auto"});
   const auto job = [](const Grid& grid) {
     return grid.only(axis::measure, {"job"}).over(axis::bytes, {64 * MiB});
   };
@@ -81,12 +103,13 @@ std::vector<Grid> grids() {
     return grid.only(axis::measure, {"upload"})
         .over(axis::bytes, geometric(256 * KiB, 256 * MiB, 4));
   };
-  return {job(others), job(ring), upload(others.preferring(method, {Cure::plain, Cure::pinned})),
+  return {job(others), job(tried_ring), job(ring), upload(tried_ring),
+          upload(others.preferring(method, {Cure::plain, Cure::pinned})),
           upload(ring.over(axis::threads, {kMostThreads})),
           // Which stores are quickest differs from one host to the next.
           upload(ring.over(axis::threads, {kMostThreads}))
               .over(axis::bytes, {256 * MiB})
-              .over(stores, {Stores::streaming, Stores::demoted}),
+              .only(stores, {"streaming", "demoted"}),
           upload(ring).over(axis::bytes, {256 * MiB})};
 }
 
@@ -105,44 +128,46 @@ Grid quick() { return Grid{}.only(axis::measure, {"job"}).only(axis::threads, {k
 }  // namespace
 
 Family pipeline_family() {
-  const Strings most = {"", std::to_string(kMostThreads)};
-  const std::map<std::string, Strings> jobs = {{"measure", {"job"}}, {"threads", most}};
-  return {
-      .schema =
-          {.name = "pipeline",
-           .question = "Which way of getting pageable data to the GPU and back is best?",
-           .axes = {&axis::measure, &method, &axis::bytes, &axis::threads, &ring_bytes,
-                    &piece_bytes, &stores},
-           .results = {&column::total_us, &throughput, &upload_rate, &overlap, &held_us},
-           .grids = grids(),
-           .plots = {{"job",
-                      "The whole job, and its upload alone",
-                      "method",
-                      {"throughput_gbps", "bandwidth_gbps"},
-                      "",
-                      jobs},
-                     {"held",
-                      "How long the calling thread is held",
-                      "method",
-                      {"held_us_p50", "total_us_p50"},
-                      "",
-                      jobs,
-                      true},
-                     {"upload",
-                      "Upload bandwidth by size",
-                      "bytes",
-                      {"bandwidth_gbps"},
-                      "",
-                      {{"measure", {"upload"}}, {"threads", most}, {"stores", {"", "cached"}}}},
-                     {"threads",
-                      "The ring's upload of 256 MiB, by threads",
-                      "threads",
-                      {"bandwidth_gbps"},
-                      "",
-                      {{"method", {"ring"}}, {"measure", {"upload"}}, {"bytes", {"268435456"}}}}},
-           .quick = quick()},
-      .measure = with_rig(measure),
-      .footprint = footprint};
+  const Strings tried = {"", "auto"};
+  const std::map<std::string, Strings> jobs = {{"measure", {"job"}}, {"stores", tried}};
+  return {.schema = {.name = "pipeline",
+                     .question = "Which way of getting pageable data to the GPU and back is best?",
+                     .axes = {&axis::measure, &method, &axis::bytes, &axis::threads, &ring_bytes,
+                              &piece_bytes, &stores},
+                     .results = {&column::total_us, &throughput, &upload_rate, &overlap, &held_us,
+                                 &chosen},
+                     .grids = grids(),
+                     .plots = {{"job",
+                                "The whole job, and its upload alone",
+                                "method",
+                                {"throughput_gbps", "bandwidth_gbps"},
+                                "",
+                                jobs},
+                               {"held",
+                                "How long the calling thread is held",
+                                "method",
+                                {"held_us_p50", "total_us_p50"},
+                                "",
+                                jobs,
+                                true},
+                               {"upload",
+                                "Upload bandwidth by size",
+                                "bytes",
+                                {"bandwidth_gbps"},
+                                "",
+                                {{"measure", {"upload"}}, {"stores", tried}}},
+                               {"threads",
+                                "The ring's upload of 256 MiB, by threads",
+                                "threads",
+                                {"bandwidth_gbps"},
+                                "",
+                                {{"stores", {"cached", "streaming", "demoted"}},
+                                 {"measure", {"upload"}},
+                                 {"bytes", {"268435456"}}}}},
+                     .quick = quick()},
+          .measure = with_rig(measure),
+          .footprint = footprint,
+          .shares_workers = true};
 }
 
 }  // namespace stallmap

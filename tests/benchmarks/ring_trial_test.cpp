@@ -1,0 +1,38 @@
+#include "benchmarks/pipeline/ring_trial.hpp"
+
+#include <gtest/gtest.h>
+
+#include <random>
+
+namespace stallmap {
+namespace {
+
+constexpr RingShape kWidest{1 << 25, 1 << 18, 14, Stores::cached};
+
+TEST(RingTrial, FindsTheQuickestShapeThoughTwoRunsInThreeAreHeldUp) {
+  std::mt19937 random(1);
+  for (const Stores stores : {Stores::cached, Stores::streaming, Stores::demoted}) {
+    for (const std::size_t threads : {14, 10, 7}) {
+      const std::size_t calm = random() % 3;
+      std::size_t runs = 0;
+      const RingShape chosen = choose_by_trial(kWidest, [&](const RingShape& shape) {
+        const double held_up = runs++ % 3 == calm ? 0 : static_cast<double>(random() % 1000);
+        return 100 + (shape.stores != stores ? 9 : 0) + (shape.threads != threads ? 5 : 0) +
+               held_up;
+      });
+      EXPECT_EQ(chosen, (RingShape{kWidest.bytes, kWidest.piece_bytes, threads, stores}));
+      EXPECT_EQ(runs, 15);
+    }
+  }
+}
+
+TEST(RingTrial, NeverTriesARingWithoutThreads) {
+  for (const std::size_t most : {1, 2, 3}) {
+    const RingShape chosen = choose_by_trial(
+        {1, 1, most}, [](const RingShape& shape) { return static_cast<double>(shape.threads); });
+    EXPECT_EQ(chosen.threads, 1);
+  }
+}
+
+}  // namespace
+}  // namespace stallmap
