@@ -9,6 +9,7 @@ set(STALLMAP_FAMILIES
   contention
   ordering
   threads
+  host-functions
   processes
   first-use
   aliasing

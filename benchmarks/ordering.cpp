@@ -78,15 +78,19 @@ bool unrelated(const Case& point) {
 
 std::vector<Grid> grids() {
   std::vector<Grid> grids;
-  for (const Call& call : catalogue()) {
-    // Only an event recorded behind the hold could make the stream busy.
-    if (&call == &find_call("cudaStreamDestroy", "busy")) continue;
-    const Grid grid = call.grid.untimed()
-                          .preferring(axis::bytes, {0, 256 * KiB})
-                          .preferring(axis::stream, {StreamKind::legacy, StreamKind::nonblocking})
-                          .only(held, kAllStreams)
-                          .only(later, kAllStreams)
-                          .where(unrelated);
+  for (const Call& call : asked_calls()) {
+    // Calls are armed before the hold here, which makes such an entry the same as its plain form.
+    if (call.needs_hold) continue;
+    const Grid pairs =
+        verdict_grid(call).only(held, kAllStreams).only(later, kAllStreams).where(unrelated);
+    if (call.narrow()) {
+      for (const StreamKind kind : kCreatedStreams) {
+        grids.push_back(plainest(pairs).preferring(held, {kind}).preferring(later, {kind}));
+      }
+      continue;
+    }
+    const Grid grid = pairs.preferring(axis::bytes, {0, 256 * KiB})
+                          .preferring(axis::stream, {StreamKind::legacy, StreamKind::nonblocking});
     if (grid.has(axis::bytes) && !call.queues_work) {
       // Smaller allocations are cut from blocks that the driver already has.
       grids.push_back(grid.over(axis::bytes, {4 * MiB}));
@@ -106,7 +110,15 @@ std::vector<Grid> grids() {
 Grid quick() {
   return usual_calls()
       .only(held, {StreamKind::blocking})
-      .only(later, {StreamKind::blocking, StreamKind::nonblocking});
+      .only(later, {StreamKind::blocking, StreamKind::nonblocking})
+      .where(is_core);
+}
+
+Environment environment(const Case& point) {
+  Environment variables = call_worker(point);
+  // Sharing a hardware queue would look like ordering. `aliasing` measures that by itself.
+  variables["CUDA_DEVICE_MAX_CONNECTIONS"] = "32";
+  return variables;
 }
 
 }  // namespace
@@ -123,9 +135,7 @@ Family ordering_family() {
                  .quick = quick()},
       .measure = with_rig(measure),
       .footprint = [](const Case& point) { return call_footprint(point); },
-      // Sharing a hardware queue would look like ordering. `aliasing` measures that by itself.
-      .environment =
-          [](const Case&) { return Environment{{"CUDA_DEVICE_MAX_CONNECTIONS", "32"}}; }};
+      .environment = environment};
 }
 
 }  // namespace stallmap

@@ -22,6 +22,8 @@ const auto victim =
 
 const Verdict call_waits{"call_waits", "The first thread's call waits for its held stream"};
 const Verdict victim_waits{"victim_waits", "The victim's call cannot return until that one does"};
+const Timing unheld_us =
+    Timing{"unheld_us", "Time in the first thread's call with nothing held; one sample"}.unjudged();
 const Timing victim_p50{"victim_us_p50", "Median time in the victim's call"};
 const Timing victim_p99 =
     Timing{"victim_us_p99", "99th percentile of time in the victim's call"}.unjudged();
@@ -35,13 +37,13 @@ Operation victim_operation(Rig& rig, const Case& point) {
 }
 
 void measure_wait(Rig& rig, const Case& point, Measurement& results) {
-  // A launch waits only once the queue is full.
-  const std::size_t calls = point[axis::call] == "cudaLaunchKernel" ? 100'000 : 1;
+  const std::size_t calls = call_of(point).waits_when_full ? 100'000 : 1;
   cudaStream_t own = rig.stream(point[axis::stream]);
   const Operation first = make_operation(rig, point);
   const Micros first_ungated = warm_up(first);
   const bool waits = calls > 1 || waits_for_stream(process_gate(), first, first_ungated, own);
   results.set(call_waits, waits);
+  results.set(unheld_us, first_ungated.count());
   if (!waits) return;
 
   const Operation second = victim_operation(rig, point);
@@ -119,17 +121,21 @@ void measure(Rig& rig, const Case& point, Measurement& results) {
   (point[axis::measure] == "wait" ? measure_wait : measure_latency)(rig, point, results);
 }
 
-std::vector<Grid> grids() {
+Grid beside(const char* experiment, const Grid& call) {
   Strings victims;
-  for (const auto& [name, call] : kVictims) victims.push_back(name);
-  const auto beside = [&](const char* experiment, const char* name, const char* detail = "") {
-    return find_call(name, detail)
-        .grid.only(axis::measure, {experiment})
-        .only(victim, victims)
-        .preferring(axis::bytes, {0, 16 * MiB})
-        .preferring(axis::stream, {StreamKind::nonblocking})
-        .preferring(axis::stream, {StreamKind::per_thread});
-  };
+  for (const auto& [name, victim_call] : kVictims) victims.push_back(name);
+  return call.only(axis::measure, {experiment})
+      .only(victim, victims)
+      .preferring(axis::stream, {StreamKind::nonblocking})
+      .preferring(axis::stream, {StreamKind::per_thread});
+}
+
+Grid beside(const char* experiment, const char* name, const char* detail = "") {
+  return beside(experiment, find_call(name, detail).grid).preferring(axis::bytes, {0, 16 * MiB});
+}
+
+// The best-known waits, each beside every victim.
+std::vector<Grid> studied_waits() {
   std::vector grids = {beside("wait", "cudaFree", "managed")};
   for (const char* name :
        {"cudaFree", "cudaFreeHost", "cudaHostUnregister", "cudaLaunchKernel",
@@ -143,8 +149,29 @@ std::vector<Grid> grids() {
     // Past both the pageable threshold and the sizes that are cut from existing blocks.
     grid = (grid.has(axis::dst) ? grid.over(axis::bytes, {4 * MiB}) : grid).untimed();
   }
+  return grids;
+}
 
-  grids.push_back(Grid{}.only(axis::measure, {"latency"}).only(victim, victims));
+// Nobody knows beforehand which calls wait, so each is tried where it is likeliest to.
+Grid likeliest_wait(const Call& call) {
+  const Grid grid = beside("wait", verdict_grid(call))
+                        .preferring(victim, {kVictims.front().first})
+                        .preferring(axis::dst, {Memory::pageable})
+                        .preferring(axis::dst, {Memory::pinned})
+                        .preferring(axis::src, {Memory::device})
+                        .preferring(axis::src, {Memory::pageable});
+  const bool any_size = grid.has(axis::bytes) && grid.dimensions.at(axis::bytes.name).open;
+  return any_size ? grid.over(axis::bytes, {4 * MiB}) : grid.preferring(axis::bytes, {0, 4 * MiB});
+}
+
+std::vector<Grid> grids() {
+  std::vector<Grid> grids = studied_waits();
+  for (const Call& call : asked_calls()) {
+    if (all_calls_wanted() && call.sweep != Sweep::ordering_only)
+      grids.push_back(likeliest_wait(call));
+  }
+
+  grids.push_back(beside("latency", Grid{}));
   for (const char* name : {"cudaHostRegister", "cudaMallocHost", "cudaMalloc"})
     grids.push_back(beside("latency", name));
   grids.push_back(beside("latency", "cudaMemcpyAsync")
@@ -154,7 +181,13 @@ std::vector<Grid> grids() {
 }
 
 Grid quick() {
-  return Grid{}.only(axis::measure, {"wait"}).only(victim, {"launch", "pinned-copy"});
+  return Grid{}
+      .only(victim, {"launch", "pinned-copy"})
+      .where([studied = studied_waits()](const Case& point) {
+        return std::ranges::any_of(studied, [&](const Grid& grid) {
+          return grid.admits(point) && grid.has(axis::detail) == point.has(axis::detail);
+        });
+      });
 }
 
 }  // namespace
@@ -165,8 +198,8 @@ Family threads_family() {
                  .question = "While one thread waits in a call, is another thread's call held up?",
                  .axes = {&axis::measure, &axis::call, &axis::detail, &axis::src, &axis::dst,
                           &axis::bytes, &axis::stream, &victim},
-                 .results = {&call_waits, &victim_waits, &victim_p50, &victim_p99, &victim_max,
-                             &column::samples},
+                 .results = {&call_waits, &victim_waits, &unheld_us, &victim_p50, &victim_p99,
+                             &victim_max, &column::samples},
                  .grids = grids(),
                  .plots = {{"latency",
                             "The victim's p99, alone and beside a thread that repeats a slow call",
@@ -177,7 +210,8 @@ Family threads_family() {
                             true}},
                  .quick = quick()},
       .measure = with_rig(measure),
-      .footprint = [](const Case& point) { return call_footprint(point); }};
+      .footprint = [](const Case& point) { return call_footprint(point); },
+      .environment = call_worker};
 }
 
 }  // namespace stallmap

@@ -24,7 +24,8 @@ stallmap_add_tests(gate_tests SOURCES gate/gate_test.cpp LIBRARIES stallmap_gate
   PROPERTIES LABELS gpu RESOURCE_LOCK gpu)
 
 stallmap_add_tests(suite_tests
-  SOURCES benchmarks/blocking_test.cpp benchmarks/search_test.cpp benchmarks/suite_test.cpp
+  SOURCES benchmarks/blocking_test.cpp benchmarks/catalogue_test.cpp benchmarks/search_test.cpp
+          benchmarks/suite_test.cpp
   LIBRARIES example_family
   PROPERTIES LABELS cpu)
 target_compile_definitions(suite_tests PRIVATE SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
@@ -36,11 +37,16 @@ stallmap_add_tests(gpu_tests
 
 add_executable(print_blocking_rules benchmarks/print_blocking_rules.cpp)
 target_link_libraries(print_blocking_rules PRIVATE stallmap_benchmarks)
+add_executable(print_catalogue benchmarks/print_catalogue.cpp)
+target_link_libraries(print_catalogue PRIVATE stallmap_calls)
+file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/toolkit-headers.txt "${CUDAToolkit_INCLUDE_DIRS}")
+add_custom_target(calls-page VERBATIM DEPENDS print_catalogue
+  COMMAND ${STALLMAP_PYTHON} ${PROJECT_SOURCE_DIR}/scripts/calls_page.py $<TARGET_FILE:print_catalogue>)
 
 # The real command line and harness over families that need no GPU.
 add_executable(toy_stallmap toy_stallmap.cpp)
 target_link_libraries(toy_stallmap PRIVATE stallmap_cli)
-set_target_properties(toy_stallmap print_blocking_rules PROPERTIES
+set_target_properties(toy_stallmap print_blocking_rules print_catalogue PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 function(stallmap_add_pytest name path label)

@@ -4,6 +4,7 @@
 #include "benchmarks/blocking/surprise.hpp"
 #include "benchmarks/shared/worker_rig.hpp"
 #include "calls/catalogue.hpp"
+#include "calls/sharing.hpp"
 #include "cuda/check.hpp"
 #include "gate/trial.hpp"
 
@@ -19,6 +20,7 @@ const Verdict done_on_return{
 const Note waited_for{"waits_for", "What the four verdicts on held streams amount to, in words"};
 const Note surprising{"surprise", "Against the docs, despite the name, hidden sync, or empty"};
 const Note documented{"documented", "What NVIDIA documents: async, waits, may-wait or unstated"};
+const Note group{"group", "The part of the API that the call belongs to"};
 
 // A race by nature, so quick calls get many chances to lose it.
 bool always_done_on_return(const Operation& operation, cudaStream_t stream) {
@@ -58,28 +60,53 @@ void measure(Rig& rig, const Case& point, Measurement& results) {
   results.set(waited_for, found.words);
   results.set(surprising, surprise(call.name(), found.scope, promise));
   results.set(documented, kDocumentedNames.at(static_cast<std::size_t>(promise)));
+  results.set(group, call.group);
   operation.verify();
+}
+
+std::vector<Grid> usual_grids(const Grid& grid) {
+  if (!grid.has(axis::src)) return {grid};
+  const Grid two_sizes = grid.preferring(axis::bytes, {KiB, 256 * KiB});
+  // Pageable uploads are where size decides.
+  return {grid.preferring(axis::src, {Memory::pageable}).preferring(axis::dst, {Memory::device}),
+          two_sizes.preferring(axis::dst, {Memory::device}),
+          two_sizes.preferring(axis::src, {Memory::device})};
+}
+
+std::vector<Grid> narrow_grids(const Grid& wide) {
+  const std::vector usual = {Memory::pageable, Memory::pinned, Memory::device};
+  const Grid grid = wide.preferring(axis::stream, {StreamKind::legacy, StreamKind::nonblocking})
+                        .preferring(axis::src, usual)
+                        .preferring(axis::dst, usual);
+  const Grid one_size = grid.preferring(axis::bytes, {256 * KiB});
+  if (!grid.has(axis::src)) return {one_size};
+  const Grid large_upload = grid.preferring(axis::bytes, {4 * MiB}).where([](const Case& point) {
+    return point[axis::src] == Memory::pageable && point[axis::dst] == Memory::device &&
+           point[axis::stream] == StreamKind::nonblocking;
+  });
+  return {one_size.preferring(axis::dst, {Memory::device}),
+          one_size.preferring(axis::src, {Memory::device}), large_upload};
 }
 
 std::vector<Grid> grids() {
   std::vector<Grid> grids;
-  for (const Call& call : catalogue()) {
-    const Grid grid = call.grid.untimed();
-    const Grid two_sizes = grid.preferring(axis::bytes, {KiB, 256 * KiB});
-    if (!grid.has(axis::src) || call.name() == "cudaMemcpy" || call.name() == "cudaMemcpyAsync") {
-      grids.push_back(grid);
-    } else if (call.name() != "cudaLaunchKernel") {
-      // Pageable uploads are where size decides.
-      grids.push_back(
-          grid.preferring(axis::src, {Memory::pageable}).preferring(axis::dst, {Memory::device}));
-      grids.push_back(two_sizes.preferring(axis::dst, {Memory::device}));
-      grids.push_back(two_sizes.preferring(axis::src, {Memory::device}));
-    }
+  for (const Call& call : asked_calls()) {
+    const Grid grid = verdict_grid(call);
+    if (call.sweep == Sweep::whole) grids.push_back(grid);
+    if (call.sweep == Sweep::usual) append(grids, usual_grids(grid));
+    if (call.narrow()) append(grids, narrow_grids(grid));
   }
   return grids;
 }
 
-Grid quick() { return usual_calls().only(axis::bytes, {0, 256 * KiB, 16 * MiB}); }
+// Beyond the core: one case of each function's plain form, in one more worker.
+Grid quick() {
+  return usual_calls().only(axis::bytes, {0, 256 * KiB, 16 * MiB}).where([](const Case& point) {
+    const Call& call = call_of(point);
+    return !call.narrow() || (call.worker == kCommonWorker && !point.has(axis::detail) &&
+                              plainest(call.grid).admits(point));
+  });
+}
 
 }  // namespace
 
@@ -97,11 +124,13 @@ Family blocking_family() {
                  .axes = {&axis::call, &axis::detail, &axis::src, &axis::dst, &axis::bytes,
                           &axis::stream},
                  .results = {&waits_own, &waits_legacy, &waits_blocking, &waits_nonblocking,
-                             &done_on_return, &waited_for, &surprising, &documented},
+                             &done_on_return, &waited_for, &surprising, &documented, &group},
                  .grids = grids(),
                  .quick = quick()},
       .measure = with_rig(measure),
       .footprint = [](const Case& point) { return call_footprint(point); },
+      .environment = call_worker,
+      .companion = serve_as_exporter,
       .summary = blocking_summary,
       .headline = true};
 }

@@ -1,5 +1,6 @@
 #include "benchmarks/blocking/summary.hpp"
 
+#include <map>
 #include <set>
 
 #include "results/fold.hpp"
@@ -106,6 +107,24 @@ std::string table_of(std::vector<Box> boxes) {
   return format_table(table, 22);
 }
 
+// By name while that fits in a few lines, and otherwise by group.
+std::string never_waited(const std::vector<Row>& rows) {
+  constexpr std::size_t kMostNamed = 50;
+  Strings names;
+  std::map<std::string, std::set<std::string>> groups;
+  for (const auto& row : rows) {
+    add_unique(names, call_name(row));
+    groups[row.cell("group")].insert(call_name(row));
+  }
+  if (names.size() > kMostNamed && !groups.contains("")) {
+    names.clear();
+    for (const auto& [group, calls] : groups) {
+      names.push_back(group + " (" + std::to_string(calls.size()) + ")");
+    }
+  }
+  return join(wrap("Waited for nothing in any case: " + join(names, ", ") + ".", 100), "\n");
+}
+
 }  // namespace
 
 std::string blocking_summary(const Schema& schema, const std::vector<Row>& rows) {
@@ -115,16 +134,13 @@ std::string blocking_summary(const Schema& schema, const std::vector<Row>& rows)
     if (row.status != Status::ok || !plain) tabled.insert(call_name(row));
   }
   std::vector<Row> table_rows;
-  Strings never;
+  std::vector<Row> never;
   for (const auto& row : in_sweep_order(schema, rows)) {
-    tabled.contains(call_name(row)) ? table_rows.push_back(row) : add_unique(never, call_name(row));
+    (tabled.contains(call_name(row)) ? table_rows : never).push_back(row);
   }
   const auto boxes = folded(table_rows);
   std::string text = boxes.empty() ? "" : table_of(boxes) + "\n";
-  if (!never.empty()) {
-    text += join(wrap("Waited for nothing in any case: " + join(never, ", ") + ".", 100), "\n") +
-            "\n\n";
-  }
+  if (!never.empty()) text += never_waited(never) + "\n\n";
   return text + surprises(boxes) +
          "\nIn the table, \"any\" stands for every value that was measured. These verdicts are "
          "what one\n"

@@ -3,7 +3,6 @@
 #include "benchmarks/threshold/search.hpp"
 #include "calls/catalogue.hpp"
 #include "gate/trial.hpp"
-#include "kernels/symbol.hpp"
 
 namespace stallmap {
 namespace {
@@ -14,10 +13,7 @@ const Count largest_async =
           Better::higher}
         .up_to(column::limit_found);
 
-std::size_t largest_tried(const Case& point) {
-  const bool symbol = point[axis::call].find("Symbol") != std::string::npos;
-  return symbol ? kernels::kLargestSymbolCopy : 64 * MiB;
-}
+std::size_t largest_tried(const Case& point) { return call_of(point).searched_bytes; }
 
 void measure(Rig& rig, const Case& point, Measurement& results) {
   const Limit limit = find_threshold(largest_tried(point), [&](std::size_t bytes) {
@@ -33,10 +29,15 @@ void measure(Rig& rig, const Case& point, Measurement& results) {
 
 std::vector<Grid> grids() {
   std::vector<Grid> grids;
-  for (const char* name :
-       {"cudaMemcpy", "cudaMemcpyAsync", "cudaMemcpyToSymbol", "cudaMemcpyToSymbolAsync",
-        "cudaMemcpyFromSymbol", "cudaMemcpyFromSymbolAsync"}) {
-    const Grid grid = find_call(name).grid.without(axis::bytes).untimed();
+  for (const Call& call : asked_calls()) {
+    if (call.searched_bytes == 0) continue;
+    const Grid grid = verdict_grid(call).without(axis::bytes);
+    if (call.narrow()) {
+      grids.push_back(grid.preferring(axis::src, {Memory::pageable})
+                          .preferring(axis::dst, {Memory::device})
+                          .preferring(axis::stream, {StreamKind::legacy, StreamKind::nonblocking}));
+      continue;
+    }
     grids.push_back(grid.preferring(axis::dst, {Memory::device}));
     grids.push_back(grid.preferring(axis::src, {Memory::device}));
   }

@@ -1,41 +1,117 @@
 #include "calls/catalogue.hpp"
 
 #include <array>
+#include <cstdlib>
+#include <map>
 #include <stdexcept>
 
 namespace stallmap {
+namespace {
 
-Grid call_grid(const std::string& name, const std::vector<StreamKind>& streams,
-               const std::string& detail) {
-  const Grid grid = Grid{}.only(axis::call, {name}).only(axis::stream, streams);
-  return detail.empty() ? grid : grid.only(axis::detail, {detail});
-}
+struct List {
+  const char* group;
+  Calls (*entries)();
+  /// Those that leave the context changed are kept apart from the others.
+  const char* worker = kCommonWorker;
+};
 
-Grid sized(const Grid& grid) {
-  return grid.over(axis::bytes, {KiB, 256 * KiB, 16 * MiB}).where([](const Case& point) {
-    return point.find(axis::bytes) != 0;
-  });
+// The calls that every family is built on.
+constexpr std::array<List, 8> kCore = {{{"copies", copy_calls},
+                                        {"memsets", memset_calls},
+                                        {"managed memory", prefetch_calls},
+                                        {"launches", launch_calls},
+                                        {"allocation", allocation_calls},
+                                        {"streams and events", stream_calls},
+                                        {"settings and queries", query_calls},
+                                        {"streams and events", synchronization_calls}}};
+
+constexpr std::array<List, 17> kRest = {{{"copies", more_copy_calls},
+                                         {"array copies", array_copy_calls},
+                                         {"memsets", more_memset_calls},
+                                         {"launches", more_launch_calls},
+                                         {"allocation", more_allocation_calls},
+                                         {"streams and events", more_stream_calls},
+                                         {"stream memory operations", stream_memory_calls},
+                                         {"managed memory", managed_calls},
+                                         {"pools", pool_calls},
+                                         {"virtual memory", virtual_memory_calls},
+                                         {"arrays and textures", array_calls},
+                                         {"graphs", graph_calls},
+                                         {"graphs", graph_update_calls},
+                                         {"modules and libraries", module_calls},
+                                         {"settings and queries", setting_calls, "settings"},
+                                         {"contexts", context_calls, "contexts"},
+                                         {"sharing between processes", sharing_calls, "contexts"}}};
+
+}  // namespace
+
+bool all_calls_wanted() {
+  const char* value = std::getenv("STALLMAP_ALL_CALLS");
+  return value != nullptr && !contains(Strings{"", "0"}, value);
 }
 
 const Calls& catalogue() {
   static const Calls calls = [] {
     Calls all;
-    for (const auto& group : {copy_calls(), work_calls(), allocation_calls(), control_calls()}) {
-      all.insert(all.end(), group.begin(), group.end());
+    for (const List& list : kCore) {
+      for (const Call& call : list.entries()) all.emplace_back(call).group = list.group;
+    }
+    for (const List& list : kRest) {
+      for (Call& call : list.entries()) {
+        call.group = list.group;
+        call.worker = list.worker;
+        if (call.sweep == Sweep::usual) call.sweep = Sweep::narrow;
+        all.push_back(std::move(call));
+      }
     }
     return all;
   }();
   return calls;
 }
 
-const Call& find_call(const std::string& name, const std::string& detail) {
-  for (const auto& call : catalogue()) {
-    if (call.name() != name) continue;
-    const bool detailed = call.grid.has(axis::detail);
-    if (detail == (detailed ? call.grid.dimensions.at("detail").values.front() : "")) return call;
-  }
-  throw std::logic_error("the catalogue has no " + name + " " + detail);
+std::vector<std::reference_wrapper<const Call>> asked_calls() {
+  std::vector<std::reference_wrapper<const Call>> asked(catalogue().begin(), catalogue().end());
+  if (!all_calls_wanted()) std::erase_if(asked, [](const Call& call) { return call.narrow(); });
+  return asked;
 }
+
+const Call& find_call(const std::string& name, const std::string& detail) {
+  static const auto by_name = [] {
+    std::map<std::pair<std::string, std::string>, const Call*> index;
+    for (const Call& call : catalogue()) index[{call.name(), call.detail()}] = &call;
+    return index;
+  }();
+  const auto found = by_name.find({name, detail});
+  if (found == by_name.end()) throw std::logic_error("the catalogue has no " + name + " " + detail);
+  return *found->second;
+}
+
+Grid verdict_grid(const Call& call) {
+  Grid grid = call.grid.untimed();
+  if (call.sweep == Sweep::on_request) {
+    Grid::Dimension& names = grid.dimensions.at(axis::call.name);
+    std::swap(names.values, names.dropped);
+  }
+  return grid;
+}
+
+Grid plainest(const Grid& grid) {
+  return grid.preferring(axis::stream, {StreamKind::nonblocking})
+      .preferring(axis::stream, {StreamKind::legacy})
+      .preferring(axis::bytes, {256 * KiB})
+      .preferring(axis::src, {Memory::device})
+      .preferring(axis::src, {Memory::pinned})
+      .preferring(axis::dst, {Memory::device})
+      .preferring(axis::dst, {Memory::pinned});
+}
+
+Environment call_worker(const Case& point) {
+  if (!point.has(axis::call) || call_of(point).worker.empty()) return {};
+  // Nothing reads it. Cases share a worker only if they agree on its variables.
+  return {{"STALLMAP_CALL_WORKER", call_of(point).worker}};
+}
+
+bool is_core(const Case& point) { return !point.has(axis::call) || !call_of(point).narrow(); }
 
 const Call& call_of(const Case& point) {
   return find_call(point[axis::call], point.find(axis::detail).value_or(""));

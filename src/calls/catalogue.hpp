@@ -1,10 +1,34 @@
 #pragma once
 
+#include <functional>
+#include <vector>
+
 #include "calls/call.hpp"
+#include "harness/process.hpp"
 
 namespace stallmap {
 
+/// The worker of most entries beyond the core.
+constexpr const char* kCommonWorker = "common";
+
 const Calls& catalogue();
+
+/// Whether STALLMAP_ALL_CALLS=1 asks for the whole catalogue, and not only for its core.
+bool all_calls_wanted();
+
+/// The entries that the verdict families have cases for.
+std::vector<std::reference_wrapper<const Call>> asked_calls();
+
+/// The stem of those cases.
+Grid verdict_grid(const Call& call);
+
+/// One case of a call's grid by default: that in which it is least likely to wait.
+Grid plainest(const Grid& grid);
+
+/// For `Family::environment`: keeps the entries that ask for it in workers of their own.
+Environment call_worker(const Case& point);
+
+bool is_core(const Case& point);
 
 const Call& find_call(const std::string& name, const std::string& detail = "");
 const Call& call_of(const Case& point);

@@ -7,8 +7,6 @@
 namespace stallmap {
 namespace {
 
-using Make = std::function<Operation(const Site&, const Case&)>;
-
 Make on_stream(void (*call)(cudaStream_t)) {
   return [=](const Site& site, const Case&) -> Operation { return {[=] { call(site.stream); }}; };
 }
@@ -83,43 +81,54 @@ void memory_info(cudaStream_t /*stream*/) {
   check(cudaMemGetInfo(&free, &total));
 }
 
+Grid streamed(const char* name) { return call_grid(name, kAllStreams); }
+Grid plain(const char* name) { return call_grid(name, kDefaultStreams); }
+
+using E = cudaEvent_t;
+using S = cudaStream_t;
+
 }  // namespace
 
-Calls control_calls() {
-  const auto streamed = [](const char* name) { return call_grid(name, kAllStreams); };
-  const auto plain = [](const char* name) { return call_grid(name, kDefaultStreams); };
+Calls stream_calls() {
   const auto async = always(Documented::async);
-  const auto waits = always(Documented::waits);
   const auto unstated = always(Documented::unstated);
-  using E = cudaEvent_t;
-  using S = cudaStream_t;
+  return {{plain("cudaEventCreate"), create_event, unstated},
+          {streamed("cudaEventRecord"),
+           on_recorded_event([](E e, S s) { check(cudaEventRecord(e, s)); }), async, true},
+          {streamed("cudaStreamWaitEvent"),
+           on_recorded_event([](E e, S s) { check(cudaStreamWaitEvent(s, e, 0)); }), async},
+          {streamed("cudaEventQuery"),
+           on_recorded_event([](E e, S) { finished(cudaEventQuery(e)); }), unstated},
+          {streamed("cudaEventDestroy"), destroy_event, async},
+          {plain("cudaStreamCreate"), create_stream(cudaStreamCreate), unstated},
+          {plain("cudaStreamCreateWithFlags"),
+           create_stream([](S* s) { return cudaStreamCreateWithFlags(s, cudaStreamNonBlocking); }),
+           unstated},
+          {plain("cudaStreamDestroy"), destroy_stream, async},
+          Call{call_grid("cudaStreamDestroy", kDefaultStreams, "busy"), destroy_stream, async}
+              .behind_hold(),
+          {streamed("cudaStreamQuery"), on_stream([](S s) { finished(cudaStreamQuery(s)); }),
+           unstated}};
+}
+
+Calls query_calls() {
+  const auto unstated = always(Documented::unstated);
   return {
-      {plain("cudaEventCreate"), create_event, unstated},
-      {streamed("cudaEventRecord"),
-       on_recorded_event([](E e, S s) { check(cudaEventRecord(e, s)); }), async, true},
-      {streamed("cudaStreamWaitEvent"),
-       on_recorded_event([](E e, S s) { check(cudaStreamWaitEvent(s, e, 0)); }), async},
-      {streamed("cudaEventQuery"), on_recorded_event([](E e, S) { finished(cudaEventQuery(e)); }),
-       unstated},
-      {streamed("cudaEventDestroy"), destroy_event, async},
-      {plain("cudaStreamCreate"), create_stream(cudaStreamCreate), unstated},
-      {plain("cudaStreamCreateWithFlags"),
-       create_stream([](S* s) { return cudaStreamCreateWithFlags(s, cudaStreamNonBlocking); }),
-       unstated},
-      {plain("cudaStreamDestroy"), destroy_stream, async},
-      {call_grid("cudaStreamDestroy", kDefaultStreams, "busy"), destroy_stream, async},
-      {streamed("cudaStreamQuery"), on_stream([](S s) { finished(cudaStreamQuery(s)); }), unstated},
       {plain("cudaPointerGetAttributes").only(axis::dst, kAllMemory), pointer_attributes, unstated},
       {plain("cudaGetDeviceProperties"), on_stream(device_properties), unstated},
       {plain("cudaDeviceGetAttribute"),
        on_stream([](S) { device_attribute(cudaDevAttrMultiProcessorCount); }), unstated},
       {plain("cudaMemGetInfo"), on_stream(memory_info), unstated},
-      {plain("cudaDeviceSetCacheConfig"), set_cache_config, always(Documented::may_wait)},
-      {streamed("cudaEventSynchronize"),
-       on_recorded_event([](E e, S) { check(cudaEventSynchronize(e)); }), waits},
-      {streamed("cudaStreamSynchronize"), on_stream([](S s) { check(cudaStreamSynchronize(s)); }),
-       waits},
-      {plain("cudaDeviceSynchronize"), on_stream([](S) { drain(); }), waits}};
+      {plain("cudaDeviceSetCacheConfig"), set_cache_config, always(Documented::may_wait)}};
+}
+
+Calls synchronization_calls() {
+  const auto waits = always(Documented::waits);
+  return {{streamed("cudaEventSynchronize"),
+           on_recorded_event([](E e, S) { check(cudaEventSynchronize(e)); }), waits},
+          {streamed("cudaStreamSynchronize"),
+           on_stream([](S s) { check(cudaStreamSynchronize(s)); }), waits},
+          {plain("cudaDeviceSynchronize"), on_stream([](S) { drain(); }), waits}};
 }
 
 }  // namespace stallmap

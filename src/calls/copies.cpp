@@ -1,4 +1,5 @@
-#include "calls/call.hpp"
+#include "calls/copies.hpp"
+
 #include "cuda/check.hpp"
 #include "cuda/checked_copy.hpp"
 #include "cuda/default_stream.hpp"
@@ -6,12 +7,6 @@
 #include "kernels/symbol.hpp"
 
 namespace stallmap {
-namespace {
-
-enum class Form { sync, async };
-
-using Buffers = CheckedCopy (*)(const Site&, const Case&);
-using Issue = cudaError_t (*)(const CheckedCopy&, cudaStream_t);
 
 // From "API synchronization behavior" in the CUDA 13.0 runtime reference.
 Documented documented_copy(Form form, const Case& point) {
@@ -35,6 +30,29 @@ CheckedCopy strided(const Site& site, const Case& point) {
           site.lane};
 }
 
+cudaMemcpy3DParms volume(const CheckedCopy& copy) {
+  const auto& [width, rows, pitch] = copy.region;
+  const std::size_t depth = rows % 2 == 0 ? 2 : 1;
+  cudaMemcpy3DParms parameters{};
+  parameters.srcPtr = {copy.from.data, pitch, width, rows / depth};
+  parameters.dstPtr = {copy.to.data, pitch, width, rows / depth};
+  parameters.extent = {width, rows / depth, depth};
+  parameters.kind = cudaMemcpyDefault;
+  return parameters;
+}
+
+Operation checked(const CheckedCopy& copy, Operation::Step issue) {
+  return {.issue = std::move(issue),
+          .prepare = [copy] { copy.place_pages(); },
+          .reset_output = [copy] { copy.reset_output(); },
+          .verify = [copy] { copy.verify(); }};
+}
+
+namespace {
+
+using Buffers = CheckedCopy (*)(const Site&, const Case&);
+using Issue = cudaError_t (*)(const CheckedCopy&, cudaStream_t);
+
 View symbol_view(std::size_t bytes) {
   void* address = nullptr;
   check(cudaGetSymbolAddress(&address, kernels::symbol()));
@@ -54,30 +72,13 @@ CheckedCopy out_of_symbol(const Site& site, const Case& point) {
           site.rig.buffer(point[axis::dst], 2 * site.lane, region.extent()), region};
 }
 
-cudaMemcpy3DParms volume(const CheckedCopy& copy) {
-  const auto& [width, rows, pitch] = copy.region;
-  const std::size_t depth = rows % 2 == 0 ? 2 : 1;
-  cudaMemcpy3DParms parameters{};
-  parameters.srcPtr = {copy.from.data, pitch, width, rows / depth};
-  parameters.dstPtr = {copy.to.data, pitch, width, rows / depth};
-  parameters.extent = {width, rows / depth, depth};
-  parameters.kind = cudaMemcpyDefault;
-  return parameters;
-}
-
-Operation checked(const CheckedCopy& copy, Operation::Step issue) {
-  return {.issue = std::move(issue),
-          .prepare = [copy] { copy.place_pages(); },
-          .reset_output = [copy] { copy.reset_output(); },
-          .verify = [copy] { copy.verify(); }};
-}
-
 Call copy_call(const std::string& name, Buffers buffers, Issue issue) {
-  const Form form = name.ends_with("Async") ? Form::async : Form::sync;
+  const Form form = form_of(name);
   Grid grid = sized(call_grid(name, form == Form::async ? kAllStreams : kDefaultStreams))
                   .over(axis::src, kAllMemory)
                   .over(axis::dst, kAllMemory);
-  if (buffers == into_symbol || buffers == out_of_symbol) {
+  const bool symbol = buffers == into_symbol || buffers == out_of_symbol;
+  if (symbol) {
     grid = grid.only(buffers == into_symbol ? axis::dst : axis::src, {Memory::device})
                .where([](const Case& point) {
                  return point.find(axis::bytes) <= kernels::kLargestSymbolCopy;
@@ -87,7 +88,9 @@ Call copy_call(const std::string& name, Buffers buffers, Issue issue) {
     const CheckedCopy copy = buffers(site, point);
     return checked(copy, [=, stream = site.stream] { check(issue(copy, stream)); });
   };
-  return {grid, make, std::bind_front(documented_copy, form), true, buffers == strided ? 2U : 1U};
+  return Call{grid, make, std::bind_front(documented_copy, form), true,
+              buffers == strided ? 2U : 1U}
+      .searched(symbol ? kernels::kLargestSymbolCopy : 0);
 }
 
 Call batch_call() {
@@ -117,6 +120,13 @@ Call kernel_copy_call() {
             return point[axis::src] != Memory::pageable && point[axis::dst] != Memory::pageable;
           });
   call.documented = always(Documented::async);
+  call.sweep = Sweep::ordering_only;
+  return call;
+}
+
+Call plain_copy_call(const std::string& name, Issue issue) {
+  Call call = copy_call(name, flat, issue).searched(kLargestSearchedCopy);
+  call.sweep = Sweep::whole;
   return call;
 }
 
@@ -125,14 +135,14 @@ Call kernel_copy_call() {
 Calls copy_calls() {
   using Copy = const CheckedCopy&;
   constexpr auto kAny = cudaMemcpyDefault;
-  return {copy_call("cudaMemcpy", flat,
-                    [](Copy c, cudaStream_t s) {
-                      return calls_on(s).copy(c.to.data, c.from.data, c.region.width, kAny);
-                    }),
-          copy_call("cudaMemcpyAsync", flat,
-                    [](Copy c, cudaStream_t s) {
-                      return cudaMemcpyAsync(c.to.data, c.from.data, c.region.width, kAny, s);
-                    }),
+  return {plain_copy_call("cudaMemcpy",
+                          [](Copy c, cudaStream_t s) {
+                            return calls_on(s).copy(c.to.data, c.from.data, c.region.width, kAny);
+                          }),
+          plain_copy_call("cudaMemcpyAsync",
+                          [](Copy c, cudaStream_t s) {
+                            return cudaMemcpyAsync(c.to.data, c.from.data, c.region.width, kAny, s);
+                          }),
           copy_call("cudaMemcpy2D", strided,
                     [](Copy c, cudaStream_t s) {
                       const auto& [width, rows, pitch] = c.region;

@@ -11,7 +11,8 @@ void throw_cuda_error(cudaError_t error, const char* file, int line) {
   const std::string message = std::string(cudaGetErrorName(error)) + " at " +
                               std::filesystem::path(file).filename().string() + ":" +
                               std::to_string(line) + ": " + cudaGetErrorString(error);
-  if (error == cudaErrorNotSupported || error == cudaErrorCallRequiresNewerDriver) {
+  if (error == cudaErrorNotSupported || error == cudaErrorCallRequiresNewerDriver ||
+      error == cudaErrorUnsupportedLimit) {
     throw Unsupported(message);
   }
   throw std::runtime_error(message);

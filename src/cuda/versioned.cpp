@@ -53,4 +53,26 @@ void CopyBatch::issue([[maybe_unused]] cudaStream_t stream) {
 #endif
 }
 
+void copy_3d_as_batch([[maybe_unused]] const cudaMemcpy3DParms& copy,
+                      [[maybe_unused]] cudaStream_t stream) {
+#if CUDART_VERSION >= 12080
+  const auto operand = [](const cudaPitchedPtr& side) {
+    cudaMemcpy3DOperand pointer{};
+    pointer.type = cudaMemcpyOperandTypePointer;
+    pointer.op.ptr = {side.ptr, side.pitch, side.ysize, {}};
+    return pointer;
+  };
+  cudaMemcpy3DBatchOp one{operand(copy.srcPtr), operand(copy.dstPtr), copy.extent,
+                          cudaMemcpySrcAccessOrderStream, 0};
+#endif
+#if CUDART_VERSION >= 13000
+  check(cudaMemcpy3DBatchAsync(1, &one, 0, stream));
+#elif CUDART_VERSION >= 12080
+  std::size_t failed = 0;
+  check(cudaMemcpy3DBatchAsync(1, &one, &failed, 0, stream));
+#else
+  throw Unsupported("cudaMemcpy3DBatchAsync needs a toolkit of CUDA 12.8 or later");
+#endif
+}
+
 }  // namespace stallmap

@@ -26,4 +26,7 @@ struct CopyBatch {
   void issue(cudaStream_t stream);
 };
 
+/// A batch of the one copy between pointers that `copy` describes.
+void copy_3d_as_batch(const cudaMemcpy3DParms& copy, cudaStream_t stream);
+
 }  // namespace stallmap

@@ -46,23 +46,19 @@ TEST(Suite, BlockingHasEveryMemoryPairSizeAndStreamOfThePlainCopies) {
   EXPECT_EQ(names({{"blocking"}, {"call=cudaMemcpyAsync"}}).size(), 25U * 3 * 4);
 }
 
-TEST(Suite, OrderingAsksAboutEveryCataloguedCall) {
-  for (const Call& call : catalogue()) {
-    EXPECT_FALSE(names({{"ordering"}, {"call=" + call.name()}}).empty());
-  }
-}
-
-TEST(Suite, QuickHasFewerCasesOfEveryFamilyAndStillAsksAboutEveryCall) {
+TEST(Suite, QuickHasFewerCasesOfEveryFamilyAndStillAsksAboutEveryCoreCall) {
   const Plan full = make_plan(families(), {{}}, false);
   const Plan quick = make_plan(families(), {{}}, true);
-  ASSERT_EQ(quick.size(), families().size());
+  ASSERT_EQ(quick.size(), full.size());
   for (std::size_t i = 0; i < quick.size(); ++i) {
     EXPECT_LT(quick[i].cases.size(), full[i].cases.size()) << full[i].family->schema.name;
   }
   std::set<const Call*> asked;
   for (const auto& planned : quick.front().cases) asked.insert(&call_of(planned.point));
-  // The copy kernel is a launch, and belongs to `transfer`.
-  EXPECT_EQ(asked.size(), catalogue().size() - 1);
+  for (const Call& call : catalogue()) {
+    const bool core = call.sweep == Sweep::whole || call.sweep == Sweep::usual;
+    EXPECT_TRUE(!core || asked.contains(&call)) << call.name();
+  }
 }
 
 TEST(Suite, AKernelIsNeverGivenPageableMemory) {

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <span>
+
+// Fat binaries for the calls that load code. They hold machine code, since PTX needs libraries
+// that a forward-compatibility driver may come without.
+namespace stallmap::kernels {
+
+enum class Image { plain, managed, relocatable };
+
+std::span<const char> image(Image kind);
+
+/// What each image holds: a kernel with no arguments, and an int, which is managed in one of them.
+constexpr const char* kLoadableKernel = "loadable_kernel";
+constexpr const char* kLoadableVariable = "loadable_variable";
+
+}  // namespace stallmap::kernels
