@@ -85,7 +85,7 @@ def test_the_async_table_comes_from_the_newest_full_run(out):
         "may wait",
         "hidden sync",
     ]
-    assert ["cudaMemcpy", "device → device", "does not wait", "asynchronous", ""] in rows
+    assert ["cudaMemcpy", "except device → device", "waits for its stream", "waits", ""] in rows
     assert [row[:2] for row in rows[1:] if row[4] == "against the docs"] == [
         ["cudaLaunchKernel", "on nonblocking stream"]
     ]

@@ -4,6 +4,7 @@ import random
 import pytest
 
 from stallmap.report import waiting
+from stallmap.report.conditions import fold_calls
 from stallmap.report.folding import ALL, fold, fold_to_conditions
 
 
@@ -68,4 +69,4 @@ def test_the_stored_answer_is_laid_out_as_it_is(waits_for, text, tone):
 def test_a_calls_forms_are_named_only_where_they_differ():
     forms = {"a": "same", "a (x)": "same", "b": "same", "b (x)": "other"}
     outcomes = {((form[0], form), ("", ""), "", "legacy"): forms[form] for form in forms}
-    assert [row[0] for row in waiting.fold_calls(outcomes)] == [("a", "b"), ("b (x)",)]
+    assert [row[0] for row in fold_calls(outcomes)] == [("a", "b"), ("b (x)",)]

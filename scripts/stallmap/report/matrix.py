@@ -8,6 +8,7 @@ import pandas as pd
 from stallmap.output.numbers import counted
 from stallmap.output.tables import Cell, Table
 from stallmap.report import waiting
+from stallmap.report.conditions import fold_calls, point_of
 from stallmap.report.family_tables import (
     FOLDED_READING,
     Row,
@@ -117,16 +118,27 @@ def _differ(cells: Sequence[Cell]) -> bool:
     return any(cell.text.startswith((_DIFFERS, "unstable", "failed")) for cell in cells)
 
 
+def _quiet(cells: Sequence[Cell]) -> bool:
+    return all(cell.text in (waiting.NO_WAIT.text, _NOT_RUN.text) for cell in cells)
+
+
+def _listed(calls: Sequence[str], cells: Sequence[Cell]) -> str:
+    many = _quiet(cells) and len(calls) > waiting.MOST_NAMED
+    return counted(len(calls), "other call") if many else ", ".join(calls)
+
+
 def _waits_matrix(
     labels: list[str], cases: dict[str, Case], answers: dict[str, tuple[Cell, ...]]
 ) -> Table | None:
     outcomes = {
-        waiting.point_of(cases[key]): cells
+        point_of(cases[key]): cells
         for key, cells in answers.items()
         if any(cell.text not in ("unsupported", _NOT_RUN.text) for cell in cells)
     }
-    folded = sorted(waiting.fold_calls(outcomes), key=lambda row: not _differ(row[2]))
-    rows: list[Row] = [[", ".join(calls), "; ".join(when), *cells] for calls, when, cells in folded]
+    folded = sorted(fold_calls(outcomes), key=lambda row: (not _differ(row[2]), _quiet(row[2])))
+    rows: list[Row] = [
+        [_listed(calls, cells), "; ".join(when), *cells] for calls, when, cells in folded
+    ]
     title = "What each call waits for, by GPU and driver"
     caption = f"Rows that differ come first. {_MARKING} {waiting.READING}"
     return table_of("matrix-waits", title, ["Calls", "When", *labels], rows, caption)

@@ -17,6 +17,7 @@ from stallmap.report import family_tables, waiting
 from stallmap.report.charts import chart_of, plots_of
 from stallmap.report.drawing import draw_bars, draw_lines
 from stallmap.report.highlights import Highlight, highlights_of
+from stallmap.report.look_up import look_up_table
 from stallmap.report.run_tables import machine_table
 from stallmap.report.sources import Results, Source
 from stallmap.report.waiting_picture import draw_waits
@@ -66,6 +67,7 @@ class GpuSection:
     gpu: str
     notices: list[str]
     waits: Table | None
+    look_up: Table | None
     picture: Future[SavedFigure] | None
     highlights: list[tuple[Highlight, str]]  # With the anchor of the evidence.
     families: list[FamilySection]
@@ -76,12 +78,15 @@ def gpu_section(gpu: str, featured: list[Results], files: Files) -> GpuSection:
     anchor = files.name(gpu)
     waits, picture = None, None
     for results in featured:
-        if waiting.reads_as_waiting(results.family) and (rows := waiting.wait_rows(results)):
+        if waiting.reads_as_waiting(results.family) and (
+            rows := waiting.wait_rows(results, featured)
+        ):
             waits = waiting.wait_table(files.name(f"{anchor}-async-vs-sync"), results, rows)
             files.table(waits)
             picture = files.figure(
                 waits.name, partial(draw_waits, rows), waits.title, waits.caption
             )
+    look_up = files.table(look_up_table(files.name(f"{anchor}-functions"), featured))
     families = [_family_section(anchor, results, files) for results in featured]
     highlights = [
         (highlight, _evidence(highlight, section))
@@ -91,7 +96,7 @@ def gpu_section(gpu: str, featured: list[Results], files: Files) -> GpuSection:
     sources = list({results.source.path: results.source for results in featured}.values())
     machines = [files.table(machine_table(files.name(f"{anchor}-machine"), one)) for one in sources]
     notices = _notices(sources, featured)
-    return GpuSection(anchor, gpu, notices, waits, picture, highlights, families, machines)
+    return GpuSection(anchor, gpu, notices, waits, look_up, picture, highlights, families, machines)
 
 
 def _family_section(gpu_anchor: str, results: Results, files: Files) -> FamilySection:

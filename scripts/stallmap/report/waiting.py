@@ -1,36 +1,34 @@
 """The async-vs-sync table: what each call waits for, beside what NVIDIA documents."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from stallmap.output.numbers import counted, format_bytes
 from stallmap.output.tables import Cell, Table
-from stallmap.report.folding import Outcome, Point, fold, fold_to_conditions
-from stallmap.report.sources import Case, Results
-from stallmap.report.spelling import (
-    MEMORY_KINDS,
-    axis_value,
-    call_name,
-    in_order,
-    status_cell,
+from stallmap.report.conditions import (
+    EVERY_CASE,
+    Form,
+    Names,
+    api_order,
+    name_forms,
+    point_of,
+    when,
 )
+from stallmap.report.folding import Point
+from stallmap.report.sources import Case, Results
+from stallmap.report.spelling import call_name, status_cell
 from stallmap.runs import Family
 
-Names = tuple[str, ...]
-
 _DOCUMENTED = {"async": "asynchronous", "may-wait": "may wait"}
-_MEMORY_GROUPS = {
-    "any": set(MEMORY_KINDS),
-    "non-pageable": set(MEMORY_KINDS) - {"pageable"},
-    "host": {"pageable", "pinned", "registered"},
-    "page-locked": {"pinned", "registered"},
-}
 
-_NO_WAIT = Cell("does not wait", "good")
+NO_WAIT = Cell("does not wait", "good")
+HOLDS_UP = Cell("returns, but holds up other streams", "warn")
+MOST_NAMED = 50  # Beyond this, calls that never wait are counted and not named.
 READING = (
     "A row holds for every memory kind, size and stream kind measured for its calls, unless it "
-    "names some. Page-locked is pinned or registered; host is pageable or page-locked."
+    "names some. "
+    "Page-locked is pinned or registered; host is pageable or page-locked."
 )
 NO_GUARANTEE = "An observation is no guarantee: another GPU, driver or size may behave otherwise."
 
@@ -38,6 +36,16 @@ NO_GUARANTEE = "An observation is no guarantee: another GPU, driver or size may 
 @dataclass(frozen=True)
 class WaitRow:
     calls: Names
+    when: Names
+    observed: Cell
+    documented: str
+    surprise: str
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What one form of a call did in some of its cases."""
+
     when: Names
     observed: Cell
     documented: str
@@ -55,51 +63,73 @@ def observed(case: Case) -> Cell:
     if not (waited := case["waits_for"]):
         return Cell("not measured", "muted")
     if waited == "nothing":
-        return _NO_WAIT
+        return NO_WAIT
     return Cell(f"waits for {waited}", "bad" if waited == "the whole device" else "warn")
 
 
-def _observed_order(cell: Cell) -> tuple[int, str]:
-    """The widest waits first, and last what gave no verdict."""
-    if cell.text.startswith("waits"):
-        return int(cell.tone != "bad"), cell.text
-    return 2 if cell == _NO_WAIT else 3, cell.text
+def companion(results: Results, others: Sequence[Results], name: str, *columns: str) -> list[Case]:
+    """The ok cases of another family, if it has these columns and ran on the same driver."""
+    return [
+        case
+        for other in others
+        if other.family.name == name
+        and other.source.setup == results.source.setup
+        and {"call", *columns} <= other.family.columns.keys()
+        for case in other.ok.to_dict("records")
+    ]
 
 
-def point_of(case: Case) -> Point:
-    """Any axis that this table has no place for goes with the call's name."""
-    known = {"call", "detail", "src", "dst", "bytes", "stream"}
-    others = [part for part in case["case"].split("/")[1:] if part.split(":")[0] not in known]
-    call = case["call"], " ".join([call_name(case), *others])
-    return call, (case["src"], case["dst"]), axis_value(case["bytes"]), case["stream"]
+def answers_by_form(results: Results, others: Sequence[Results]) -> dict[Form, list[Answer]]:
+    """Every form that gave a row other than `unsupported`, with its widest wait first."""
+    forms: dict[Form, dict[Point, Case]] = defaultdict(dict)
+    for point, case in _by_size_rule(results, others).items():
+        forms[point[0]][point] = case
+    return {form: _answers(cases) for form, cases in forms.items()}
 
 
-def fold_calls(outcomes: Mapping[Point, Outcome]) -> list[tuple[Names, Names, Outcome]]:
-    """Calls, the conditions under any of which they have an outcome, and that outcome."""
-    conditions: dict[tuple[Names, Outcome], list[str]] = defaultdict(list)
-    every_form = {point[0] for point in outcomes}
-    for (forms, memory, sizes, streams), outcome in fold_to_conditions(outcomes).items():
-        # A call's forms need no naming if they are all here.
-        split = {call for call, _ in every_form - forms}
-        calls = {form if call in split else call for call, form in forms}
-        at = f" at {', '.join(map(_spell_size, in_order(sizes)))}" if sizes else ""
-        on = f" on {'/'.join(in_order(streams))} stream" if streams else ""
-        for pairs in _spell_memory(memory) or [""]:
-            clause = f"{pairs}{at}{on}".strip() or "every case"
-            conditions[tuple(sorted(calls)), outcome].append(clause)
-    rows = [(calls, tuple(sorted(when)), outcome) for (calls, outcome), when in conditions.items()]
-    return sorted(rows, key=lambda row: row[:2])
+def ties_streams(case: Case) -> bool:
+    """Whether an `ordering` case shows more than the legacy stream's own rule."""
+    by_legacy = case["stream"] == "legacy" and "nonblocking" not in (case["held"], case["later"])
+    return case["later_waits"] is True and not by_legacy
 
 
-def wait_rows(results: Results) -> list[WaitRow]:
-    outcomes = {}
-    for case in results.cases.to_dict("records"):
-        if case["status"] != "unsupported":
-            says = case.get("documented", "")
-            why = case["surprise"] if case["status"] == "ok" else ""
-            outcomes[point_of(case)] = (observed(case), _DOCUMENTED.get(says, says), why)
-    rows = [WaitRow(calls, when, *outcome) for calls, when, outcome in fold_calls(outcomes)]
-    return sorted(rows, key=lambda row: (_observed_order(row.observed), not row.surprise))
+def ordering_cases(results: Results, others: Sequence[Results]) -> list[Case]:
+    return companion(results, others, "ordering", "stream", "held", "later", "later_waits")
+
+
+def wait_rows(results: Results, others: Sequence[Results] = ()) -> list[WaitRow]:
+    """What waits, call by call, and then the rest in few rows.
+
+    `others` are the GPU's other families, for the sizes that `threshold` found and for `ordering`.
+    """
+    answers = answers_by_form(results, others)
+    notable: dict[Answer, list[Form]] = defaultdict(list)
+    for form, own in answers.items():
+        for answer in own:
+            if answer.observed != NO_WAIT or answer.surprise:
+                notable[answer].append(form)
+    rows = [
+        WaitRow(name_forms(forms, answers), one.when, one.observed, one.documented, one.surprise)
+        for one, forms in notable.items()
+    ]
+    tying = {
+        (case["call"], call_name(case))
+        for case in ordering_cases(results, others)
+        if ties_streams(case)
+    }
+    if tying:
+        rows.append(WaitRow(name_forms(tying, {*answers, *tying}), (), HOLDS_UP, "", ""))
+    rows.sort(
+        key=lambda row: (
+            _observed_order(row.observed),
+            not row.surprise,
+            api_order(row.calls[0]),
+            row.when,
+        )
+    )
+    named = {form for forms in notable.values() for form in forms} | tying
+    rest = _quiet_rows(results, answers, named)
+    return sorted([*rows, *rest], key=lambda row: _observed_order(row.observed))
 
 
 def wait_caption(results: Results) -> str:
@@ -122,18 +152,97 @@ def wait_table(name: str, results: Results, rows: list[WaitRow]) -> Table:
     )
 
 
-def _spell_size(size: float | str) -> str:
-    return "no size" if isinstance(size, str) else format_bytes(size)
+def _observed_order(cell: Cell) -> tuple[int, str]:
+    """The widest waits first, and last what gave no verdict."""
+    if cell.text.startswith("waits"):
+        return int(cell.tone != "bad"), cell.text
+    return {HOLDS_UP: 2, NO_WAIT: 3}.get(cell, 4), cell.text
 
 
-def _spell_memory(pairs: frozenset[tuple[str, str]]) -> list[str]:
-    """As "host → device" and "device → pageable"."""
-    boxes = fold({(src, dst): (src == "", dst == "") for src, dst in pairs})
-    return [" → ".join(filter(None, map(_spell_kinds, box))) or "no buffer" for box in boxes]
+def _by_size_rule(results: Results, others: Sequence[Results]) -> dict[Point, Case]:
+    """The cases, with sizes as "above 2 MiB" or "up to 2 MiB" where `threshold` explains them."""
+    columns = ("src", "dst", "stream", "largest_async_bytes", "limit_found")
+    limits = {
+        _apart_from_size(point_of(case | {"bytes": ""})): case["largest_async_bytes"]
+        for case in companion(results, others, "threshold", *columns)
+        if case["limit_found"] is True and case["largest_async_bytes"] > 0
+    }
+    series: dict[Point, dict[Point, Case]] = defaultdict(dict)
+    for case in results.cases.to_dict("records"):
+        if case["status"] != "unsupported":
+            point = point_of(case)
+            series[_apart_from_size(point)][point] = case
+    cases: dict[Point, Case] = {}
+    for key, own in series.items():
+        cases |= _either_side(own, limits[key]) if key in limits else own
+    return cases
 
 
-def _spell_kinds(kinds: frozenset[str]) -> str:
-    for name, members in _MEMORY_GROUPS.items():
-        if kinds >= members:
-            return "/".join([name, *in_order(kinds - members)])
-    return "/".join(in_order(kinds))
+def _apart_from_size(point: Point) -> Point:
+    form, memory, _, stream = point
+    return form, memory, stream
+
+
+def _either_side(cases: dict[Point, Case], limit: float) -> dict[Point, Case]:
+    """One case for each side of the limit, unless some case disagrees with it."""
+    sides: dict[Point, Case] = {}
+    for (form, memory, size, stream), case in cases.items():
+        if isinstance(size, str):
+            return cases
+        side = f"{'above' if size > limit else 'up to'} {format_bytes(limit)}"
+        first = sides.setdefault((form, memory, side, stream), case)
+        seen = observed(case)
+        expected = seen.text.startswith("waits") if size > limit else seen == NO_WAIT
+        if not expected or seen != observed(first):
+            return cases
+    return sides
+
+
+def _answers(cases: dict[Point, Case]) -> list[Answer]:
+    points: dict[tuple[Cell, str], set[Point]] = defaultdict(set)
+    for point, case in cases.items():
+        points[observed(case), case["surprise"] if case["status"] == "ok" else ""].add(point)
+    answers = [
+        Answer(when(own, cases), seen, documented(cases[point] for point in own), surprise)
+        for (seen, surprise), own in points.items()
+    ]
+    return sorted(answers, key=lambda answer: (_observed_order(answer.observed), answer.when))
+
+
+def documented(cases: Iterable[Case]) -> str:
+    promises = {case.get("documented", "") for case in cases} - {""}
+    return " or ".join(sorted((_DOCUMENTED.get(one, one) for one in promises), reverse=True))
+
+
+def _quiet_rows(
+    results: Results, answers: dict[Form, list[Answer]], named: set[Form]
+) -> list[WaitRow]:
+    """Rows for the cases that did not wait, as far as no other row has them."""
+    rows = []
+    if any(
+        one.observed == NO_WAIT and not one.surprise
+        for form in named
+        for one in answers.get(form, ())
+    ):
+        rows.append(WaitRow(("Calls in other rows",), ("every other case",), NO_WAIT, "", ""))
+    quiet = answers.keys() - named
+    groups = {point_of(case)[0]: case.get("group", "") for case in results.ok.to_dict("records")}
+    by_group = len(quiet) > MOST_NAMED and all(groups[form] for form in quiet)
+    alike = defaultdict(list)
+    for form in quiet:
+        alike[groups[form] if by_group else answers[form][0].documented].append(form)
+    for key, forms in sorted(alike.items()):
+        names = name_forms(forms, answers)
+        if by_group:
+            rows.append(WaitRow((_in_brief(key, names),), (EVERY_CASE,), NO_WAIT, "", ""))
+        else:
+            rows.append(WaitRow(names, (EVERY_CASE,), NO_WAIT, key, ""))
+    return rows
+
+
+def _in_brief(group: str, names: Names) -> str:
+    heading = group[:1].upper() + group[1:]
+    if len(names) == 1:
+        return f"{heading}: {names[0]}"
+    example = min(names, key=lambda name: (api_order(name)[0], len(name), name))
+    return f"{heading}: {example} and {len(names) - 1} more"

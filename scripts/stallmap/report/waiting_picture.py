@@ -12,6 +12,7 @@ from matplotlib.textpath import text_to_path
 
 from stallmap.output.figures import MUTED, new_figure
 from stallmap.output.text import printable
+from stallmap.report.conditions import EVERY_CASE
 from stallmap.report.waiting import WaitRow
 
 # In inches.
@@ -35,7 +36,12 @@ def draw_waits(rows: list[WaitRow]) -> Figure:
     figure.set_layout_engine(None)
     axes = figure.add_axes((0, 0, 1, 1))
     axes.set_axis_off()
-    headings = {_CALLS: "Calls", _WHEN: "When", _DOCUMENTED: "NVIDIA says", _SURPRISE: "Surprise"}
+    headings = {
+        _CALLS: "Calls",
+        _WHEN: "When, if not always",
+        _DOCUMENTED: "NVIDIA says",
+        _SURPRISE: "Surprise",
+    }
     for x, heading in headings.items():
         axes.text(x, _BAND / 2, heading, va="center", weight="bold", size=_FONT_SIZE, color=MUTED)
     y = _BAND
@@ -63,14 +69,19 @@ def _draw_row(axes: Axes, row: WaitRow, top: float) -> float:
                 x, top + _PADDING / 2 + (index + 0.78) * _LINE, line, size=_FONT_SIZE, **style
             )
 
-    calls = _wrap([f"{call}," for call in row.calls[:-1]] + [row.calls[-1]], _WHEN - _CALLS)
+    # A row that names no conditions lends their column to its calls.
+    roomy = row.when in ((), (EVERY_CASE,))
+    calls = _wrap(", ".join(row.calls).split(), (_DOCUMENTED if roomy else _WHEN) - _CALLS)
     when = [
-        line for clause in row.when for line in _wrap(_WORDS.findall(clause), _DOCUMENTED - _WHEN)
+        line
+        for clause in (() if roomy else row.when)
+        for line in _wrap(_WORDS.findall(clause), _DOCUMENTED - _WHEN)
     ]
-    height = max(len(calls), len(when)) * _LINE + _PADDING
+    documented = _wrap(row.documented.split(), _SURPRISE - _DOCUMENTED + _GUTTER / 2)
+    height = max(len(calls), len(when), len(documented)) * _LINE + _PADDING
     write(_CALLS, calls)
     write(_WHEN, when)
-    write(_DOCUMENTED, [row.documented])
+    write(_DOCUMENTED, documented)
     if row.surprise:
         _shade(axes, top, height, _SURPRISE_PAPER)
         write(_SURPRISE, [row.surprise], color=_SURPRISE_INK, weight="bold")
