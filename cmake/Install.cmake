@@ -19,7 +19,7 @@ if(SKBUILD)
 endif()
 
 install(DIRECTORY scripts/ DESTINATION share/stallmap USE_SOURCE_PERMISSIONS
-        PATTERN __pycache__ EXCLUDE REGEX "/scripts/(peers\\.py|peer_comparison)$" EXCLUDE)
+        PATTERN __pycache__ EXCLUDE REGEX "/scripts/(calls_page\\.py|peers\\.py|peer_comparison)$" EXCLUDE)
 install(FILES LICENSE DESTINATION share/stallmap)
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/links)
 foreach(script report compare)
