@@ -41,5 +41,19 @@ TEST(Blocking, TheSummaryListsTheStoredSurprisesWithTheirCircumstances) {
   EXPECT_EQ(surprises.find("cudaStreamSynchronize"), std::string::npos);
 }
 
+TEST(Blocking, TheSummaryCountsByGroupOnlyWhenManyCallsNeverWait) {
+  std::vector<Row> rows;
+  const auto summary_with = [&](std::size_t calls) {
+    while (rows.size() < calls) {
+      const std::string call = "call:cuThing" + std::to_string(rows.size());
+      rows.push_back(row(call + "/stream:legacy", "nothing", ""));
+      rows.back().cells["group"] = rows.size() % 3 == 0 ? "pools" : "graphs";
+    }
+    return blocking_summary({}, rows);
+  };
+  EXPECT_NE(summary_with(3).find("any case: cuThing0, cuThing1, cuThing2."), std::string::npos);
+  EXPECT_NE(summary_with(300).find("any case: graphs (200), pools (100)."), std::string::npos);
+}
+
 }  // namespace
 }  // namespace stallmap
