@@ -21,7 +21,7 @@ def test_an_installed_copy_works_after_a_move(build, stallmap, tmp_path):
         return {path.relative_to(folder) for path in folder.glob("**/*.py")}
 
     left_out = modules(ROOT / "scripts") - modules(commands.parent / "share/stallmap")
-    assert {path.parts[0] for path in left_out} == {"peers.py", "peer_comparison"}
+    assert {path.parts[0] for path in left_out} == {"calls_page.py", "peers.py", "peer_comparison"}
 
 
 def test_the_wheel_and_the_build_ask_for_the_same_packages():
