@@ -154,12 +154,15 @@ std::vector<Grid> studied_waits() {
 
 // Nobody knows beforehand which calls wait, so each is tried where it is likeliest to.
 Grid likeliest_wait(const Call& call) {
-  const Grid grid = beside("wait", verdict_grid(call))
-                        .preferring(victim, {kVictims.front().first})
-                        .preferring(axis::dst, {Memory::pageable})
-                        .preferring(axis::dst, {Memory::pinned})
-                        .preferring(axis::src, {Memory::device})
-                        .preferring(axis::src, {Memory::pageable});
+  const Grid towards_host = beside("wait", verdict_grid(call))
+                                .preferring(victim, {kVictims.front().first})
+                                .preferring(axis::dst, {Memory::pageable})
+                                .preferring(axis::dst, {Memory::pinned});
+  const bool uploads =
+      towards_host.has(axis::dst) &&
+      contains(towards_host.dimensions.at(axis::dst.name).values, axis::dst.encode(Memory::device));
+  const Grid grid =
+      towards_host.preferring(axis::src, {uploads ? Memory::pageable : Memory::device});
   const bool any_size = grid.has(axis::bytes) && grid.dimensions.at(axis::bytes.name).open;
   return any_size ? grid.over(axis::bytes, {4 * MiB}) : grid.preferring(axis::bytes, {0, 4 * MiB});
 }

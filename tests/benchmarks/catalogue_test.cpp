@@ -57,6 +57,21 @@ TEST(Catalogue, EveryEntryGetsItsVerdictsWithoutBeingListed) {
   }
 }
 
+TEST(Catalogue, ThreadsTriesACopyWithPageableMemoryWhereItTakesAny) {
+  std::set<const Call*> with_pageable;
+  for (const auto& planned : cases({{"threads"}, {"measure=wait"}})) {
+    const Case& point = planned.point;
+    if (point.find(axis::src) == Memory::pageable || point.find(axis::dst) == Memory::pageable) {
+      with_pageable.insert(&call_of(point));
+    }
+  }
+  for (const char* side : {"src=pageable", "dst=pageable"}) {
+    for (const Call* call : asked({{"blocking"}, {side}})) {
+      EXPECT_TRUE(with_pageable.contains(call)) << call->name();
+    }
+  }
+}
+
 TEST(Catalogue, AnEntryOnRequestIsMeasuredWhenNamed) {
   for (const char* family : {"blocking", "ordering", "threads"}) {
     EXPECT_EQ(asked({{family}, {"call=cuCtxCreate"}}), std::set{&find_call("cuCtxCreate")});
