@@ -79,7 +79,7 @@ bool unrelated(const Case& point) {
 std::vector<Grid> grids() {
   std::vector<Grid> grids;
   for (const Call& call : asked_calls()) {
-    // Calls are armed before the hold here, which makes such an entry the same as its plain form.
+    // Calls are armed before the hold here, which takes away what such an entry is about.
     if (call.needs_hold) continue;
     const Grid pairs =
         verdict_grid(call).only(held, kAllStreams).only(later, kAllStreams).where(unrelated);

@@ -51,7 +51,7 @@ struct Call {
   std::string group;
   /// Entries share a worker only if they agree on this.
   std::string worker;
-  /// Whether it differs from its plain form only by work that is queued behind the hold.
+  /// Whether it is its plain form, or does nothing, unless work is queued behind the hold.
   bool needs_hold = false;
   /// Whether it waits only once its stream's queue is full.
   bool waits_when_full = false;

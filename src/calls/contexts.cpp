@@ -12,7 +12,6 @@ struct Contexts : Scene {
 
   CUdevice device = driver_device();
   CUcontext primary = current_context();
-  unsigned scheduling = 0;
   Event event = make_event();
   bool pushed = false;
   bool retained = false;
@@ -42,12 +41,6 @@ void retain(Contexts& c) {
 void release(Contexts& c) {
   check(CU(cuDevicePrimaryCtxRelease)(c.device));
   c.retained = false;
-}
-
-// The flags are set to what they are, since they decide how every later call waits.
-void read_flags(Contexts& c) {
-  check(CU(cuCtxGetFlags)(&c.scheduling));
-  c.scheduling &= CU_CTX_SCHED_MASK;
 }
 
 // The new context is made current, and the rest of the trial belongs to the primary one.
@@ -84,57 +77,69 @@ void Contexts::clear() {
   if (green != nullptr) destroy_green(*this);
 }
 
+// A real change, which the same function undoes: the flags decide how every later call waits.
+Make rescheduling(void (*set)(unsigned flags)) {
+  return [=](const Site&, const Case&) -> Operation {
+    unsigned flags = 0;
+    check(CU(cuCtxGetFlags)(&flags));
+    const unsigned original = flags & CU_CTX_SCHED_MASK;
+    const unsigned other = original == CU_CTX_SCHED_SPIN ? CU_CTX_SCHED_YIELD : CU_CTX_SCHED_SPIN;
+    return {.issue = [=] { set(other); }, .clean_up = [=] { set(original); }};
+  };
+}
+
 }  // namespace
 
 Calls context_calls() {
   using enum Documented;
   using C = Contexts;
   const Step<C> with_green = all_of<choose_share, create_green>;
-  return {
-      plain("cudaSetDevice", steps<C>([](C&) { check(cudaSetDevice(0)); })).says(async),
-      plain("cudaInitDevice", steps<C>([](C&) { check(cudaInitDevice(0, 0, 0)); })),
-      plain("cudaSetDeviceFlags",
-            steps<C>(read_flags, [](C& c) { check(cudaSetDeviceFlags(c.scheduling)); })),
-      plain("cuCtxSetFlags",
-            steps<C>(read_flags, [](C& c) { check(CU_OF(cuCtxSetFlags, 12010)(c.scheduling)); })),
-      plain("cuDevicePrimaryCtxSetFlags",
-            steps<C>(read_flags,
-                     [](C& c) { check(CU(cuDevicePrimaryCtxSetFlags)(c.device, c.scheduling)); })),
-      plain("cuDevicePrimaryCtxRetain", steps<C>(retain)),
-      plain("cuDevicePrimaryCtxRelease/not-last", steps<C>(retain, release)),
-      plain("cuCtxSetCurrent", steps<C>([](C& c) { check(CU(cuCtxSetCurrent)(c.primary)); })),
-      plain("cuCtxPushCurrent", steps<C>(push)),
-      plain("cuCtxPopCurrent", steps<C>(push, pop)),
-      plain("cuCtxSynchronize", steps<C>([](C&) { check(CU_OF(cuCtxSynchronize, 2000)()); }))
-          .says(waits),
-      plain("cuCtxRecordEvent", SINCE_12_5(steps<C>([](C& c) {
-              check(CU_OF(cuCtxRecordEvent, 12050)(c.primary, c.event.get()));
-            }))),
-      plain("cuCtxWaitEvent",
-            SINCE_12_5(steps<C>(
-                nullptr, record,
-                [](C& c) { check(CU_OF(cuCtxWaitEvent, 12050)(c.primary, c.event.get())); })))
-          .says(async),
-      plain("cuCtxCreate", steps<C>(create_second)).on_request(),
-      plain("cuCtxDestroy/another", steps<C>(create_second, destroy_second)).on_request(),
+  return {plain("cudaSetDevice", steps<C>([](C&) { check(cudaSetDevice(0)); })).says(async),
+          plain("cudaInitDevice", steps<C>([](C&) { check(cudaInitDevice(0, 0, 0)); })),
+          plain("cudaSetDeviceFlags",
+                rescheduling([](unsigned flags) { check(cudaSetDeviceFlags(flags)); })),
+          plain("cuCtxSetFlags",
+                rescheduling([](unsigned flags) { check(CU_OF(cuCtxSetFlags, 12010)(flags)); })),
+          plain("cuDevicePrimaryCtxSetFlags", rescheduling([](unsigned flags) {
+                  check(CU(cuDevicePrimaryCtxSetFlags)(driver_device(), flags));
+                })),
+          plain("cuDevicePrimaryCtxRetain", steps<C>(retain)),
+          plain("cuDevicePrimaryCtxRelease/not-last", steps<C>(retain, release)),
+          plain("cuCtxSetCurrent", steps<C>([](C& c) { check(CU(cuCtxSetCurrent)(c.primary)); })),
+          plain("cuCtxPushCurrent", steps<C>(push)),
+          plain("cuCtxPopCurrent", steps<C>(push, pop)),
+          plain("cuCtxSynchronize", steps<C>([](C&) { check(CU_OF(cuCtxSynchronize, 2000)()); }))
+              .says(waits),
+          plain("cuCtxRecordEvent", SINCE_12_5(steps<C>([](C& c) {
+                  check(CU_OF(cuCtxRecordEvent, 12050)(c.primary, c.event.get()));
+                }))),
+          plain("cuCtxWaitEvent",
+                SINCE_12_5(steps<C>(
+                    nullptr, record,
+                    [](C& c) { check(CU_OF(cuCtxWaitEvent, 12050)(c.primary, c.event.get())); })))
+              .says(async)
+              .behind_hold(),
+          plain("cuCtxCreate", steps<C>(create_second)).on_request(),
+          plain("cuCtxDestroy/another", steps<C>(create_second, destroy_second)).on_request(),
 
-      plain("cuGreenCtxCreate", steps<C>(choose_share, create_green)),
-      plain("cuGreenCtxDestroy", steps<C>(with_green, destroy_green)),
-      plain("cuGreenCtxStreamCreate",
-            SINCE_12_5(steps<C>(with_green,
-                                [](C& c) {
-                                  check(CU_OF(cuGreenCtxStreamCreate, 12050)(
-                                      &c.green_stream, c.green, CU_STREAM_NON_BLOCKING, 0));
-                                }))),
-      plain("cuGreenCtxRecordEvent",
-            steps<C>(
-                with_green,
-                [](C& c) { check(CU_OF(cuGreenCtxRecordEvent, 12040)(c.green, c.event.get())); })),
-      plain(
-          "cuGreenCtxWaitEvent",
-          steps<C>(with_green, record,
-                   [](C& c) { check(CU_OF(cuGreenCtxWaitEvent, 12040)(c.green, c.event.get())); }))
-          .says(async)};
+          plain("cuGreenCtxCreate", steps<C>(choose_share, create_green)),
+          plain("cuGreenCtxDestroy", steps<C>(with_green, destroy_green)),
+          plain("cuGreenCtxStreamCreate",
+                SINCE_12_5(steps<C>(with_green,
+                                    [](C& c) {
+                                      check(CU_OF(cuGreenCtxStreamCreate, 12050)(
+                                          &c.green_stream, c.green, CU_STREAM_NON_BLOCKING, 0));
+                                    }))),
+          plain("cuGreenCtxRecordEvent", steps<C>(with_green,
+                                                  [](C& c) {
+                                                    check(CU_OF(cuGreenCtxRecordEvent, 12040)(
+                                                        c.green, c.event.get()));
+                                                  })),
+          plain("cuGreenCtxWaitEvent",
+                steps<C>(
+                    with_green, record,
+                    [](C& c) { check(CU_OF(cuGreenCtxWaitEvent, 12040)(c.green, c.event.get())); }))
+              .says(async)};
 }
 
 }  // namespace stallmap

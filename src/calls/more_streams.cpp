@@ -14,6 +14,7 @@ struct Handles : Scene {
   cudaEvent_t event = nullptr;
   cudaGraph_t graph = nullptr;
   float milliseconds = 0;
+  bool policy_changed = false;
 };
 
 void create_stream(Handles& h) { check(CU(cuStreamCreate)(&h.spare, CU_STREAM_NON_BLOCKING)); }
@@ -29,7 +30,15 @@ void record_earlier(Handles& h) {
   check(cudaEventRecord(h.earlier, h.stream));
 }
 
+void set_policy(cudaStream_t stream, cudaSynchronizationPolicy policy) {
+  cudaStreamAttrValue value{};
+  value.syncPolicy = policy;
+  check(cudaStreamSetAttribute(stream, cudaStreamAttributeSynchronizationPolicy, &value));
+}
+
 void Handles::clear() {
+  // Other cases share the stream.
+  if (take(policy_changed)) set_policy(stream, cudaSyncPolicyAuto);
   if (spare != nullptr) destroy_stream(*this);
   if (event != nullptr) destroy_event(*this);
   if (earlier != nullptr) check(cudaEventDestroy(take(earlier)));
@@ -39,17 +48,22 @@ void Handles::clear() {
 // Clamped to the highest priority that the GPU has.
 constexpr int kUrgent = -100;
 
-// To the value that it has, since other cases share the stream.
 void set_attribute(Handles& h) {
-  cudaStreamAttrValue value{};
-  value.syncPolicy = cudaSyncPolicyAuto;
-  check(cudaStreamSetAttribute(h.stream, cudaStreamAttributeSynchronizationPolicy, &value));
+  h.policy_changed = true;
+  set_policy(h.stream, cudaSyncPolicySpin);
 }
 
 void set_attribute_by_driver(Handles& h) {
+  h.policy_changed = true;
   CUstreamAttrValue value{};
-  value.syncPolicy = CU_SYNC_POLICY_AUTO;
+  value.syncPolicy = CU_SYNC_POLICY_SPIN;
   check(CU(cuStreamSetAttribute)(h.stream, CU_STREAM_ATTRIBUTE_SYNCHRONIZATION_POLICY, &value));
+}
+
+void create_stream_to_copy(Handles& h) {
+  h.policy_changed = true;
+  create_stream(h);
+  set_policy(h.spare, cudaSyncPolicySpin);
 }
 
 // The device cannot be synchronized during a capture, so each trial makes a whole one.
@@ -100,7 +114,7 @@ Calls more_stream_calls() {
             })),
       entry("cudaStreamSetAttribute", kCreatedStreams, steps<H>(set_attribute)),
       entry("cudaStreamCopyAttributes", kCreatedStreams,
-            steps<H>(create_stream,
+            steps<H>(create_stream_to_copy,
                      [](H& h) { check(cudaStreamCopyAttributes(h.stream, h.spare)); })),
       plain("cudaEventCreateWithFlags", steps<H>([](H& h) {
               check(cudaEventCreateWithFlags(&h.event, cudaEventBlockingSync));
@@ -138,7 +152,7 @@ Calls more_stream_calls() {
           .says(async),
       entry("cuStreamSetAttribute", kCreatedStreams, steps<H>(set_attribute_by_driver)),
       entry("cuStreamCopyAttributes", kCreatedStreams,
-            steps<H>(create_stream,
+            steps<H>(create_stream_to_copy,
                      [](H& h) { check(CU(cuStreamCopyAttributes)(h.stream, h.spare)); })),
       entry("cuStreamBeginCapture/whole-capture", kNotLegacy, steps<H>(whole_capture_by_driver)),
       entry("cuStreamEndCapture/whole-capture", kNotLegacy, steps<H>(whole_capture_by_driver)),
