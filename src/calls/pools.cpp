@@ -116,7 +116,7 @@ Calls pool_calls() {
                        std::uint64_t used = 0;
                        check(cudaMemPoolGetAttribute(p.pool, cudaMemPoolAttrUsedMemCurrent, &used));
                      })),
-      plain("cudaMemPoolSetAccess", steps<P>(in_use, grant_access)),
+      plain("cudaMemPoolSetAccess/unchanged", steps<P>(in_use, grant_access)),
       plain("cudaDeviceSetMemPool",
             steps<P>(create, [](P& p) { check(cudaDeviceSetMemPool(0, p.pool)); })),
       plain("cudaMemSetMemPool",
@@ -162,7 +162,7 @@ Calls pool_calls() {
                                                     p.pool, CU_MEMPOOL_ATTR_USED_MEM_CURRENT,
                                                     &used));
                                               })),
-      plain("cuMemPoolSetAccess", steps<P>(in_use, grant_access_by_driver)),
+      plain("cuMemPoolSetAccess/unchanged", steps<P>(in_use, grant_access_by_driver)),
       plain("cuDeviceSetMemPool",
             steps<P>(create, [](P& p) { check(CU(cuDeviceSetMemPool)(p.device, p.pool)); })),
       plain("cuMemSetMemPool",
