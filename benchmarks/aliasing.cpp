@@ -143,6 +143,11 @@ Family aliasing_family() {
                       true}},
            .quick = quick()},
       .measure = with_rig(measure),
+      .footprint =
+          [](const Case& point) {
+            const std::size_t bytes = point.has(priority) ? kLargeCopy : kSmallCopy;
+            return Footprint{{{"device", 0}, bytes}, {{"pinned", 0}, bytes}};
+          },
       .environment = environment};
 }
 

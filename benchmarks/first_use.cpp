@@ -208,6 +208,11 @@ Family first_use_family() {
                             true}},
                  .quick = quick()},
       .measure = measure,
+      // The stack is set aside for every thread that the GPU can hold, up to about 300,000.
+      .footprint =
+          [](const Case& point) {
+            return Footprint{{{"device", 0}, point[use] == "more-stack" ? GiB : 0}};
+          },
       .environment = environment,
       .order =
           [](const Case& point) {

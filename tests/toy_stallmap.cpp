@@ -106,13 +106,18 @@ Json probe(int device) {
           {"library", library.string()}};
 }
 
-Json monitor(const std::string& /*pci_bus_id*/) {
-  return {
-      {"driver", {{"kernel_mode", nullptr}}}, {"state", {{"sm_mhz", 1}}}, {"free_bytes", nullptr}};
+// The link's generation is the number in the file TOY_LINK.
+Json monitor(const GpuAddress& /*gpu*/) {
+  const auto free = parse_size(setting("TOY_FREE", ""));
+  const auto generation = parse_count(trim(read_text(setting("TOY_LINK", ""))));
+  return {{"driver", {{"kernel_mode", nullptr}}},
+          {"pcie", {{"generation", generation.value_or(4)}, {"max_generation", 4}}},
+          {"state", {{"sm_mhz", 1}}},
+          {"free_bytes", free ? Json(*free) : Json()}};
 }
 
 // The file's words: a number is a process on the GPU, and any other a reason for throttling.
-Activity read_activity(const std::string& /*pci_bus_id*/) {
+Activity read_activity(const GpuAddress& /*gpu*/) {
   Activity activity;
   std::istringstream words(read_text(setting("TOY_ACTIVITY", "")));
   for (std::string word; words >> word;) {
@@ -123,7 +128,7 @@ Activity read_activity(const std::string& /*pci_bus_id*/) {
 }
 
 // Without TOY_BUSY, as where NVML cannot say.
-std::optional<Usage> read_usage(const std::string& /*pci_bus_id*/) {
+std::optional<Usage> read_usage(const GpuAddress& /*gpu*/) {
   if (std::getenv("TOY_BUSY") == nullptr) return std::nullopt;
   const Ids busy = parse_ids(setting("TOY_BUSY", ""));
   return Usage{{busy.begin(), busy.end()}, std::getenv("TOY_IN_USE") != nullptr};
@@ -158,5 +163,6 @@ Families toys() {
 int main(int argc, char** argv) {
   using namespace stallmap;
   return run_app(argc, argv, toys(),
-                 {probe, monitor, read_activity, read_usage, [] {}, setting("TOY_SYSFS", "/sys")});
+                 {probe, monitor, read_activity, read_usage, [] {}, setting("TOY_SYSFS", "/sys"),
+                  setting("TOY_PROC", "/proc")});
 }

@@ -2,6 +2,7 @@
 #include "benchmarks/shared/columns.hpp"
 #include "benchmarks/shared/worker_rig.hpp"
 #include "calls/catalogue.hpp"
+#include "host/limits.hpp"
 
 namespace stallmap {
 namespace {
@@ -28,8 +29,8 @@ const Timing overlap = Timing{"overlap", "The three stages' times, each by itsel
                            .unjudged();
 const Timing held_us{"held_us_p50", "Median time until the calling thread is free"};
 
-// With the submitting thread, one short of 16 CPUs.
-constexpr std::size_t kMostThreads = 14;
+// With the submitting thread, one short of the CPUs that can be used, up to 16.
+const std::size_t kMostThreads = std::clamp<std::size_t>(HostLimits().usable_cpus(), 3, 16) - 2;
 
 void measure(Rig& rig, const Case& point, Measurement& results) {
   const bool whole_job = point[axis::measure] == "job";

@@ -138,7 +138,8 @@ Family processes_family() {
       .measure = with_rig(measure),
       .footprint =
           [](const Case& point) {
-            const std::size_t each = point[neighbours] * kNeighbourBytes;
+            const bool processes = point[neighbour_kind] == "process";
+            const std::size_t each = processes ? point[neighbours] * kNeighbourBytes : 0;
             return Footprint{{{"device", 0}, each}, {{"pageable", 0}, each / 2}};
           },
       .needs_gpu_alone = true,

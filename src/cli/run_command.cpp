@@ -5,7 +5,9 @@
 #include <iostream>
 
 #include "harness/interrupt.hpp"
+#include "harness/room.hpp"
 #include "harness/runner.hpp"
+#include "host/limits.hpp"
 #include "support/size.hpp"
 
 namespace stallmap {
@@ -104,7 +106,7 @@ class RunCommand {
 
  private:
   Descriptor prepare(const Plan& plan, const Target& target) {
-    require_room(plan, target);
+    fitted_ = fit_plan(plan, target, HostLimits(platform_.proc).available_bytes());
     Descriptor claim = claim_gpu(target);
     if (!options_.json_path.empty()) runner_.also_write_json(options_.json_path);
     return claim;
@@ -117,7 +119,8 @@ class RunCommand {
     }
     for (const auto& run : runs) std::cerr << describe(run.target) << "\n";
     try {
-      runner_.measure(plan, runs);
+      for (auto& run : runs) record_misfits(fitted_, run.store);
+      runner_.measure(fitted_.fitting, runs);
     } catch (const UsageError& error) {
       std::string message = error.what() + std::string("\nFinished rows are kept. To go on:");
       for (const auto& run : runs) {
@@ -153,6 +156,7 @@ class RunCommand {
   const Families& families_;
   const Platform& platform_;
   Runner runner_;
+  FittedPlan fitted_;
 };
 
 }  // namespace

@@ -6,4 +6,5 @@ target_link_libraries(stallmap_per_thread_calls PRIVATE stallmap_support stallma
 add_library(stallmap_cuda STATIC
   buffer.cpp check.cpp checked_copy.cpp default_stream.cpp device_facts.cpp handles.cpp
   monitor.cpp rig.cpp versioned.cpp $<TARGET_OBJECTS:stallmap_per_thread_calls>)
-target_link_libraries(stallmap_cuda PUBLIC stallmap_support stallmap_kernels PRIVATE ${CMAKE_DL_LIBS})
+target_link_libraries(stallmap_cuda PUBLIC stallmap_support stallmap_kernels
+                                    PRIVATE stallmap_host ${CMAKE_DL_LIBS})

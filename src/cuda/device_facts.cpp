@@ -7,6 +7,8 @@
 #include <array>
 #include <cstdlib>
 #include <filesystem>
+#include <string>
+#include <string_view>
 
 #include "cuda/check.hpp"
 #include "support/errors.hpp"
@@ -63,13 +65,30 @@ std::string user_mode_version(const std::filesystem::path& library) {
                    : "unknown-cuda-" + version_text(driver_api_version());
 }
 
-std::string uuid_text(const cudaUUID_t& uuid) {
-  std::string text = "GPU";
+std::string uuid_text(std::string text, const cudaUUID_t& uuid) {
   for (std::size_t i = 0; i < sizeof uuid.bytes; ++i) {
     if (i == 0 || i == 4 || i == 6 || i == 8 || i == 10) text += '-';
     text += fmt::format("{:02x}", static_cast<unsigned char>(uuid.bytes[i]));
   }
   return text;
+}
+
+// A MIG instance is named as "NVIDIA A100-SXM4-40GB MIG 1g.5gb". Only this version of the driver's
+// call is documented to give the instance's UUID and not the card's.
+std::string uuid_of(int device, const cudaDeviceProp& properties) {
+  if (std::string_view(properties.name).find(" MIG ") != std::string_view::npos) {
+    void* driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    const auto get = reinterpret_cast<int (*)(int*, int)>(dlsym(driver, "cuDeviceGet"));
+    const auto get_uuid =
+        reinterpret_cast<int (*)(cudaUUID_t*, int)>(dlsym(driver, "cuDeviceGetUuid_v2"));
+    int handle = 0;
+    cudaUUID_t uuid{};
+    if (get != nullptr && get_uuid != nullptr && get(&handle, device) == 0 &&
+        get_uuid(&uuid, handle) == 0) {
+      return uuid_text("MIG", uuid);
+    }
+  }
+  return uuid_text("GPU", properties.uuid);
 }
 
 Json describe_gpu(int device) {
@@ -83,7 +102,7 @@ Json describe_gpu(int device) {
   const bool know_mps = cudaDeviceGetAttribute(&mps, cudaDevAttrMpsEnabled, device) == cudaSuccess;
   constexpr std::array kModes = {"default", "exclusive-thread", "prohibited", "exclusive-process"};
   return {{"name", properties.name},
-          {"uuid", uuid_text(properties.uuid)},
+          {"uuid", uuid_of(device, properties)},
           {"index", device},
           {"pci_bus_id", bus_id.data()},
           {"compute_capability", fmt::format("{}.{}", properties.major, properties.minor)},

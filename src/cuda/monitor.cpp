@@ -5,8 +5,12 @@
 #include <array>
 #include <chrono>
 #include <cstdint>
-#include <map>
 #include <optional>
+#include <string>
+#include <vector>
+
+#include "support/file.hpp"
+#include "support/size.hpp"
 
 namespace stallmap {
 namespace {
@@ -35,20 +39,20 @@ Json number(const char* name, Arguments... arguments) {
   return nvml(name, arguments..., &value) == kSuccess ? Json(value) : Json();
 }
 
-// Being idle holds nothing back, and the other bits are settings that hold for a whole run.
+PowerState power_state(Device device) {
+  constexpr unsigned kUnknownState = 32;
+  PowerState power;
+  nvml("nvmlDeviceGetPerformanceState", device, &power.performance_state);
+  if (power.performance_state == kUnknownState) power.performance_state = 0;
+  nvml("nvmlDeviceGetPowerUsage", device, &power.draw_mw);
+  nvml("nvmlDeviceGetEnforcedPowerLimit", device, &power.limit_mw);
+  return power;
+}
+
 std::optional<Strings> throttling(Device device) {
-  static const std::map<unsigned, std::string> names = {{0x04, "power-cap"},
-                                                        {0x08, "hardware-slowdown"},
-                                                        {0x20, "software-thermal"},
-                                                        {0x40, "hardware-thermal"},
-                                                        {0x80, "power-brake"}};
   std::uint64_t bits = 0;
   if (nvml("nvmlDeviceGetCurrentClocksThrottleReasons", device, &bits) != kSuccess) return {};
-  Strings reasons;
-  for (const auto& [bit, name] : names) {
-    if ((bits & bit) != 0) reasons.push_back(name);
-  }
-  return reasons;
+  return throttling_reasons(bits, (bits & kPowerCap) != 0 ? power_state(device) : PowerState{});
 }
 
 std::optional<std::vector<unsigned>> processes(Device device) {
@@ -86,10 +90,15 @@ Json free_bytes(Device device) {
   struct {
     std::uint64_t total, free, used;
   } memory{};
-  // Under MIG this would describe the whole card and not the slice that CUDA sees.
-  const bool known =
-      mig(device) != true && nvml("nvmlDeviceGetMemoryInfo", device, &memory) == kSuccess;
-  return known ? Json(memory.free) : Json();
+  return nvml("nvmlDeviceGetMemoryInfo", device, &memory) == kSuccess ? Json(memory.free) : Json();
+}
+
+// NVML's most is that of the card and its slot together.
+Json card_width(const std::string& pci_bus_id) {
+  constexpr std::size_t kWidest = 32;  // An unknown width reads as 0, 63 or 255.
+  const auto lanes = parse_count(
+      trim(read_text("/sys/bus/pci/devices/" + lower_case(pci_bus_id) + "/max_link_width")));
+  return lanes && *lanes > 0 && *lanes <= kWidest ? Json(*lanes) : Json();
 }
 
 Json kernel_mode_version() {
@@ -106,15 +115,23 @@ Device find_device(const std::string& pci_bus_id) {
   return device;
 }
 
-}  // namespace
-
-Activity read_activity(const std::string& pci_bus_id) {
-  Device device = find_device(pci_bus_id);
-  return {throttling(device).value_or(Strings{}),
-          processes(device).value_or(std::vector<unsigned>{})};
+// What holds our processes and memory. Under MIG the card's handle would add up all its parts.
+Device own_part(const GpuAddress& gpu, Device card) {
+  if (!gpu.uuid.starts_with("MIG-")) return card;
+  Device part = nullptr;
+  nvml("nvmlDeviceGetHandleByUUID", gpu.uuid.c_str(), &part);
+  return part;
 }
 
-std::optional<Usage> read_usage(const std::string& pci_bus_id) {
+}  // namespace
+
+Activity read_activity(const GpuAddress& gpu) {
+  Device device = find_device(gpu.pci_bus_id);
+  return {throttling(device).value_or(Strings{}),
+          processes(own_part(gpu, device)).value_or(std::vector<unsigned>{})};
+}
+
+std::optional<Usage> read_usage(const GpuAddress& gpu) {
   struct Sample {
     unsigned pid;
     std::uint64_t time_us;
@@ -123,7 +140,7 @@ std::optional<Usage> read_usage(const std::string& pci_bus_id) {
   // More than making a context reads as, and too little to move a median.
   constexpr unsigned kIdlePercent = 5;
   using namespace std::chrono;
-  Device device = find_device(pci_bus_id);
+  Device device = find_device(gpu.pci_bus_id);
   // NVML's samples can be a second apart.
   const auto since = system_clock::now().time_since_epoch() - milliseconds(1200);
   std::vector<Sample> samples(1024);
@@ -145,24 +162,28 @@ std::optional<Usage> read_usage(const std::string& pci_bus_id) {
   return usage;
 }
 
-Json monitor(const std::string& pci_bus_id) {
-  Device device = find_device(pci_bus_id);
+Json monitor(const GpuAddress& gpu) {
+  Device device = find_device(gpu.pci_bus_id);
   const auto reasons = throttling(device);
-  const auto others = processes(device);
+  Device part = own_part(gpu, device);
+  const auto others = processes(part);
+  const bool whole_of_a_split_card = part == device && mig(device) == true;
   return {{"gpu", {{"mig", mig(device)}, {"confidential", confidential()}}},
           {"driver", {{"kernel_mode", kernel_mode_version()}}},
           {"pcie",
            {{"generation", number("nvmlDeviceGetCurrPcieLinkGeneration", device)},
             {"width", number("nvmlDeviceGetCurrPcieLinkWidth", device)},
             {"max_generation", number("nvmlDeviceGetMaxPcieLinkGeneration", device)},
-            {"max_width", number("nvmlDeviceGetMaxPcieLinkWidth", device)}}},
+            {"max_width", number("nvmlDeviceGetMaxPcieLinkWidth", device)},
+            {"card_generation", number("nvmlDeviceGetGpuMaxPcieLinkGeneration", device)},
+            {"card_width", card_width(gpu.pci_bus_id)}}},
           {"state",
            {{"sm_mhz", number("nvmlDeviceGetClockInfo", device, kSmClock)},
             {"memory_mhz", number("nvmlDeviceGetClockInfo", device, kMemoryClock)},
             {"temperature_c", number("nvmlDeviceGetTemperature", device, kDieSensor)},
             {"throttling", reasons ? Json(*reasons) : Json()},
             {"other_processes", others ? Json(others->size()) : Json()}}},
-          {"free_bytes", free_bytes(device)}};
+          {"free_bytes", whole_of_a_split_card ? Json() : free_bytes(part)}};
 }
 
 }  // namespace stallmap

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <string>
 
 #include "host/activity.hpp"
 #include "support/json.hpp"
@@ -10,12 +9,12 @@ namespace stallmap {
 
 /// What NVML says of a GPU, as Platform::monitor describes; null for whatever it does not say. It
 /// only reads.
-Json monitor(const std::string& pci_bus_id);
+Json monitor(const GpuAddress& gpu);
 
 /// As Platform::read_activity describes. Empty where NVML does not say.
-Activity read_activity(const std::string& pci_bus_id);
+Activity read_activity(const GpuAddress& gpu);
 
 /// As Platform::read_usage describes.
-std::optional<Usage> read_usage(const std::string& pci_bus_id);
+std::optional<Usage> read_usage(const GpuAddress& gpu);
 
 }  // namespace stallmap

@@ -2,6 +2,7 @@
 add_library(stallmap_harness STATIC
   disturbance_monitor.cpp google_benchmark.cpp interrupt.cpp measurement.cpp paired_spread.cpp
   family_runner.cpp process.cpp progress.cpp request.cpp runner.cpp
-  schedule.cpp supervisor.cpp target.cpp visits.cpp worker.cpp)
+  schedule.cpp supervisor.cpp target.cpp visits.cpp worker.cpp
+  link_watch.cpp room.cpp)
 target_link_libraries(stallmap_harness PUBLIC stallmap_host stallmap_results
                                        PRIVATE benchmark::benchmark)

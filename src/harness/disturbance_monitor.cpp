@@ -13,11 +13,13 @@ constexpr auto kPeriod = std::chrono::milliseconds(100);
 
 DisturbanceMonitor::DisturbanceMonitor(const Platform& platform, const Target& target)
     : platform_(platform),
-      pci_bus_id_(target.pci_bus_id()),
-      under_mps_(target.facts.at("gpu").value("mps", Json()) == true) {}
+      gpu_(target.gpu()),
+      under_mps_(target.facts.at("gpu").value("mps", Json()) == true),
+      limits_(platform.proc),
+      link_(target.facts.value("pcie", Json())) {}
 
 Activity DisturbanceMonitor::read_activity() const {
-  Activity activity = platform_.read_activity(pci_bus_id_);
+  Activity activity = platform_.read_activity(gpu_);
   // The MPS server is listed in place of its clients, so ours cannot be told from others.
   if (under_mps_) activity.processes.clear();
   return activity;
@@ -31,12 +33,16 @@ void DisturbanceMonitor::start() {
   workers_.clear();
   if (!strangers_.empty()) check_idle_without_us();
   note(before);
+  times_throttled_ = limits_.times_throttled();
   watcher_ = std::jthread([this](const std::stop_token& stop) {
     const auto stopped_within_period = [&] {
       std::unique_lock lock(mutex_);
       return stopping_.wait_for(lock, stop, kPeriod, [&] { return stop.stop_requested(); });
     };
-    while (!stopped_within_period()) note(read_activity());
+    while (!stopped_within_period()) {
+      note(read_activity());
+      watch_link();
+    }
   });
 }
 
@@ -52,7 +58,9 @@ void DisturbanceMonitor::remove_worker(pid_t worker) {
 
 std::string DisturbanceMonitor::take() {
   const std::lock_guard lock(mutex_);
-  const auto seen = std::exchange(since_taken_, latest_);
+  auto seen = std::exchange(since_taken_, latest_);
+  const std::size_t times = limits_.times_throttled();
+  if (std::exchange(times_throttled_, times) != times) seen.insert("cpu-quota");
   return join({seen.begin(), seen.end()}, " + ");
 }
 
@@ -64,6 +72,20 @@ void DisturbanceMonitor::stop() {
          waited.elapsed() < std::chrono::seconds(2)) {
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
   }
+}
+
+void DisturbanceMonitor::watch_link() {
+  std::unique_lock lock(mutex_);
+  if (workers_.empty() || !link_.wants_reading()) return;
+  lock.unlock();
+  const Json reading = platform_.monitor(gpu_).value("pcie", Json());
+  lock.lock();
+  link_.note(reading);
+}
+
+void DisturbanceMonitor::update_link(Json& manifest) {
+  const std::lock_guard lock(mutex_);
+  if (manifest.contains("pcie")) link_.update(manifest["pcie"]);
 }
 
 // Newcomers are counted and not named: in a container the driver gives the host's process numbers.
@@ -88,7 +110,7 @@ bool DisturbanceMonitor::has_busy_stranger(const Activity& activity) const {
                            std::bind_front(&DisturbanceMonitor::is_stranger, this))) {
     return false;
   }
-  const auto usage = platform_.read_usage(pci_bus_id_);
+  const auto usage = platform_.read_usage(gpu_);
   const auto ours = [&](unsigned one) { return once_ours_.contains(one); };
   return in_use_without_us_ || !usage || !std::ranges::all_of(usage->busy_processes, ours);
 }
@@ -100,7 +122,7 @@ void DisturbanceMonitor::check_idle_without_us() {
   constexpr auto kBetweenChecks = std::chrono::seconds(4);
   if (since_idle_check_ && since_idle_check_->elapsed() < kBetweenChecks) return;
   for (const Stopwatch waited;; std::this_thread::sleep_for(std::chrono::milliseconds(20))) {
-    const auto usage = platform_.read_usage(pci_bus_id_);
+    const auto usage = platform_.read_usage(gpu_);
     in_use_without_us_ = usage && usage->in_use;
     if (!in_use_without_us_ || waited.elapsed() > kLongestFade) break;
   }

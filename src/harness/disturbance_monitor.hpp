@@ -9,11 +9,14 @@
 #include <string>
 #include <thread>
 
+#include "harness/link_watch.hpp"
 #include "harness/target.hpp"
+#include "host/limits.hpp"
 
 namespace stallmap {
 
-/// Watches a GPU for throttling, and for other people's processes at work on it.
+/// Watches a GPU for throttling and for other people's processes, and the host for a CPU quota that
+/// runs out.
 class DisturbanceMonitor {
  public:
   DisturbanceMonitor(const Platform& platform, const Target& target);
@@ -24,11 +27,13 @@ class DisturbanceMonitor {
   /// That process and its descendants are ours.
   void add_worker(pid_t worker);
   void remove_worker(pid_t worker);
-  /// What has disturbed the GPU since the last call; empty if nothing has.
+  /// What has disturbed the workers since the last call; empty if nothing has.
   std::string take();
   /// Once the workers have ended. Waits for their children, which may outlast them by a moment and
   /// would be taken for strangers by the next `start`.
   void stop();
+  /// Brings the manifest's `pcie` up to what the link was seen to reach.
+  void update_link(Json& manifest);
 
  private:
   [[nodiscard]] Activity read_activity() const;
@@ -37,16 +42,20 @@ class DisturbanceMonitor {
   [[nodiscard]] bool has_busy_stranger(const Activity& activity) const;
   void check_idle_without_us();
   void note(const Activity& activity);
+  void watch_link();
 
   const Platform& platform_;
-  std::string pci_bus_id_;
+  GpuAddress gpu_;
   bool under_mps_;
+  HostLimits limits_;
+  std::size_t times_throttled_ = 0;
   /// As the driver numbers them.
   std::set<unsigned> strangers_;
   std::set<unsigned> once_ours_;
   bool in_use_without_us_ = false;
   std::optional<Stopwatch> since_idle_check_;
   std::mutex mutex_;
+  LinkWatch link_;
   std::vector<pid_t> workers_;
   std::set<std::string> latest_;
   std::set<std::string> since_taken_;

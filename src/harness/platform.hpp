@@ -18,16 +18,17 @@ struct Platform {
 
   /// Runs in the parent, which never loads the CUDA driver. Gives more of `gpu` and `driver`,
   /// `pcie`, `state`, and `free_bytes` or null.
-  std::function<Json(const std::string& pci_bus_id)> monitor;
+  std::function<Json(const GpuAddress&)> monitor;
 
   /// Runs in the parent too, many times a second.
-  std::function<Activity(const std::string& pci_bus_id)> read_activity;
+  std::function<Activity(const GpuAddress&)> read_activity;
 
   /// Runs in the parent, only while a stranger is on the GPU. Nothing if it cannot be told.
-  std::function<std::optional<Usage>(const std::string& pci_bus_id)> read_usage;
+  std::function<std::optional<Usage>(const GpuAddress&)> read_usage;
   /// Runs in a worker that takes turns, before each: has the GPU switch to that worker's context.
   std::function<void()> warm_up;
   std::string sysfs = "/sys";
+  std::string proc = "/proc";
 };
 
 }  // namespace stallmap

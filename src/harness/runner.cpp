@@ -1,18 +1,6 @@
 #include "harness/runner.hpp"
 
-#include "host/host_facts.hpp"
-
 namespace stallmap {
-
-void require_room(const Plan& plan, const Target& target) {
-  for (const auto& family_plan : plan) {
-    for (const auto& planned : family_plan.cases) {
-      if (planned.point.has(kNuma)) find_placement(target.topology, planned.point[kNuma]);
-    }
-    require_room(family_plan.family->schema.name, family_plan.footprint(), target.free_bytes,
-                 available_host_bytes());
-  }
-}
 
 void record_plan(const Plan& plan, Run& run) {
   std::mt19937 any_order;
@@ -32,17 +20,18 @@ void Runner::hold_driver_open(const Target& target) {
 }
 
 void Runner::measure(const Plan& plan, std::vector<Run>& runs) {
+  const Target& target = runs.front().target;
+  RunContext context{limits_, {platform_, target}, json_ ? &*json_ : nullptr};
   const auto close_books = [&] {
     driver_holder_.reset();
     for (auto& [its_target, store] : runs) {
       store.manifest()["ended"] = utc_now();
-      store.manifest()["state_after"] = platform_.monitor(its_target.pci_bus_id())["state"];
+      store.manifest()["state_after"] = platform_.monitor(its_target.gpu())["state"];
+      context.disturbances.update_link(store.manifest());
       store.save();
     }
     if (json_) json_->write();
   };
-  const Target& target = runs.front().target;
-  RunContext context{limits_, {platform_, target}, json_ ? &*json_ : nullptr};
   try {
     for (const auto& family_plan : plan) {
       family_plan.family->cold_driver ? driver_holder_.reset() : hold_driver_open(target);

@@ -7,9 +7,6 @@
 
 namespace stallmap {
 
-/// Throws UsageError if a family of `plan` needs more memory than there is, or a missing NUMA node.
-void require_room(const Plan& plan, const Target& target);
-
 /// Writes into the manifest what the run is to hold in the end.
 void record_plan(const Plan& plan, Run& run);
 

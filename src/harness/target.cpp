@@ -137,7 +137,7 @@ std::vector<Target> find_targets(const Platform& platform, int device,
     require_intended_driver(variant, library, drivers);
     drivers[library] = &variant;
 
-    facts.update(platform.monitor(facts["gpu"]["pci_bus_id"]), true);
+    facts.update(platform.monitor(address_in(facts)), true);
     facts["state_before"] = take(facts, "state");
     facts["variant"] = variant.name.empty() ? Json() : Json{{"name", variant.name}, {"pair", pair}};
     const auto topology = Topology::read(platform.sysfs, facts["gpu"]["pci_bus_id"]);

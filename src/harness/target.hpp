@@ -19,6 +19,10 @@ struct Variant {
 /// With no arguments, the one unnamed variant that changes nothing.
 std::vector<Variant> parse_variants(const Strings& arguments);
 
+inline GpuAddress address_in(const Json& facts) {
+  return {facts.at("gpu").at("pci_bus_id"), facts.at("gpu").at("uuid")};
+}
+
 /// One GPU under one variant: what a run measures.
 struct Target {
   /// Selects the GPU too, which workers then see as device 0.
@@ -29,7 +33,7 @@ struct Target {
   std::size_t free_bytes;
   Topology topology;
 
-  [[nodiscard]] std::string pci_bus_id() const { return facts.at("gpu").at("pci_bus_id"); }
+  [[nodiscard]] GpuAddress gpu() const { return address_in(facts); }
 };
 
 /// Looks at `device` under each variant. Throws UsageError if it cannot be used, or if a variant

@@ -1,3 +1,4 @@
 add_library(stallmap_host STATIC
-  footprint.cpp host_controls.cpp host_facts.cpp placement.cpp quiet_core.cpp)
+  activity.cpp footprint.cpp host_controls.cpp host_facts.cpp limits.cpp
+  placement.cpp quiet_core.cpp)
 target_link_libraries(stallmap_host PUBLIC stallmap_support)

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 
-#include "support/errors.hpp"
 #include "support/size.hpp"
 
 namespace stallmap {
@@ -44,20 +43,19 @@ std::size_t total_of(const Footprint& footprint, const std::string& kind) {
   return total;
 }
 
-bool has_room(const Footprint& footprint, std::size_t device_free, std::size_t host_free) {
-  return std::ranges::all_of(needs_of(footprint, device_free, host_free),
-                             [](const Need& need) { return need.bytes <= need.room; });
-}
-
-void require_room(const std::string& family, const Footprint& footprint, std::size_t device_free,
-                  std::size_t host_free) {
+std::optional<std::string> shortage(const Footprint& footprint, std::size_t device_free,
+                                    std::size_t host_free) {
   for (const Need& need : needs_of(footprint, device_free, host_free)) {
     if (need.bytes <= need.room) continue;
-    throw UsageError(fmt::format(
-        "{} will not fit: it needs {} MiB of {} memory, and {} is {} MiB. Ask for smaller sizes "
-        "with --set bytes=...",
-        family, round_up(need.bytes, MiB) / MiB, need.memory, need.room_name, need.room / MiB));
+    return fmt::format("it needs {} MiB of {} memory, and {} is {} MiB",
+                       round_up(need.bytes, MiB) / MiB, need.memory, need.room_name,
+                       need.room / MiB);
   }
+  return {};
+}
+
+bool has_room(const Footprint& footprint, std::size_t device_free, std::size_t host_free) {
+  return !shortage(footprint, device_free, host_free);
 }
 
 }  // namespace stallmap

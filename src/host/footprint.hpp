@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <map>
+#include <optional>
 #include <string>
 
 namespace stallmap {
@@ -14,11 +15,11 @@ std::size_t total_of(const Footprint& footprint, const std::string& kind);
 /// A worker keeps its buffers between cases, so it needs the most that any case needs of each.
 void widen(Footprint& footprint, const Footprint& other);
 
-/// Whether `require_room` would pass.
-bool has_room(const Footprint& footprint, std::size_t device_free, std::size_t host_free);
+/// Why a worker with these buffers would not fit, or would take over half the card as managed
+/// memory. Nothing if it fits.
+std::optional<std::string> shortage(const Footprint& footprint, std::size_t device_free,
+                                    std::size_t host_free);
 
-/// Throws UsageError if `family` would not fit, or would take over half the card as managed memory.
-void require_room(const std::string& family, const Footprint& footprint, std::size_t device_free,
-                  std::size_t host_free);
+bool has_room(const Footprint& footprint, std::size_t device_free, std::size_t host_free);
 
 }  // namespace stallmap

@@ -3,11 +3,10 @@
 #include <sched.h>
 #include <sys/utsname.h>
 
-#include <cstdint>
 #include <cstdlib>
 
+#include "host/limits.hpp"
 #include "support/file.hpp"
-#include "support/size.hpp"
 #include "support/text.hpp"
 
 namespace stallmap {
@@ -65,6 +64,8 @@ Json host_facts() {
   facts["cpu"] = {{"model", or_null(field("/proc/cpuinfo", "model name"))},
                   {"count", know_cpus ? Json(CPU_COUNT(&allowed)) : Json()},
                   {"governor", or_null(governor)}};
+  const auto quota = HostLimits().cpu_quota();
+  facts["cpu"]["quota"] = quota ? Json(*quota) : Json();
   facts["os"] = {{"name", or_null(between(field("/etc/os-release", "PRETTY_NAME", '='), '"', '"'))},
                  {"kernel", system.release},
                  {"machine", system.machine},
@@ -76,10 +77,6 @@ Json host_facts() {
   return facts;
 }
 
-std::size_t available_host_bytes() {
-  const auto kib = parse_count(split(field("/proc/meminfo", "MemAvailable"), ' ').front());
-  const auto limit = parse_count(trim(read_text("/sys/fs/cgroup/memory.max")));
-  return std::min(kib ? *kib * KiB : SIZE_MAX, limit.value_or(SIZE_MAX));
-}
+std::size_t available_host_bytes() { return HostLimits().available_bytes(); }
 
 }  // namespace stallmap

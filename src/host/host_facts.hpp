@@ -13,7 +13,7 @@ Json host_facts();
 /// A line of /proc/self/status.
 std::string process_status(const std::string& key);
 
-/// What this process could still allocate, within its control group's limit.
+/// What this process could still allocate, within its control groups' limits.
 std::size_t available_host_bytes();
 
 }  // namespace stallmap

@@ -6,6 +6,7 @@
 #include "calls/catalogue.hpp"
 #include "cuda/checked_copy.hpp"
 #include "harness/request.hpp"
+#include "harness/room.hpp"
 #include "support/file.hpp"
 #include "tests/suite_with_example.hpp"
 
@@ -78,6 +79,33 @@ TEST(Suite, TheDefaultRunStaysWithinItsMemoryLimits) {
               GiB)
         << plan.family->schema.name;
     EXPECT_LE(total_of(most, "managed"), 256 * MiB) << plan.family->schema.name;
+  }
+}
+
+TEST(Suite, ASmallMachineLosesOnlyTheCasesThatDoNotFit) {
+  const Plan plan = make_plan(families(), {{}}, false);
+  const FittedPlan on_4_gb = fit_plan(plan, {.free_bytes = 3300 * MiB}, 8 * GiB);
+  ASSERT_EQ(on_4_gb.too_large.size(), 1U);
+  EXPECT_EQ(on_4_gb.too_large[0].planned.name,
+            "processes/measure:latency/neighbours:4/neighbour_kind:process");
+  for (const std::size_t room : {700 * MiB, GiB, 2 * GiB}) {
+    const FittedPlan fitted = fit_plan(plan, {.free_bytes = room}, room);
+    std::size_t cases = fitted.too_large.size();
+    for (const auto& family : fitted.fitting) {
+      EXPECT_TRUE(has_room(family.footprint(), room, room)) << family.family->schema.name;
+      cases += family.cases.size();
+    }
+    EXPECT_EQ(cases, names({}).size());
+  }
+}
+
+TEST(Suite, ARefusalNamesAnAxisThatWouldHelp) {
+  const Plan plan = make_plan(families(), {{{"processes"}, {"neighbours=8"}}}, false);
+  try {
+    fit_plan(plan, {.free_bytes = 4 * GiB}, 64 * GiB);
+    FAIL() << "eight neighbours do not fit";
+  } catch (const UsageError& error) {
+    EXPECT_TRUE(std::string(error.what()).ends_with("Ask for less with --set neighbours=..."));
   }
 }
 

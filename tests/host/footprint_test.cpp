@@ -2,19 +2,17 @@
 
 #include <gtest/gtest.h>
 
-#include "support/errors.hpp"
 #include "support/size.hpp"
 
 namespace stallmap {
 namespace {
 
 TEST(Footprint, ManagedMemoryGetsAtMostHalfOfTheCard) {
-  EXPECT_NO_THROW(require_room("f", {{{"device", 0}, 5 * GiB}}, 8 * GiB, 8 * GiB));
-  EXPECT_THROW(require_room("f", {{{"managed", 0}, 5 * GiB}}, 8 * GiB, 64 * GiB), UsageError);
-  EXPECT_THROW(require_room("f", {{{"device", 0}, 8 * GiB}}, 8 * GiB, 64 * GiB), UsageError);
-  EXPECT_THROW(
-      require_room("f", {{{"pinned", 0}, 4 * GiB}, {{"pageable", 0}, 4 * GiB}}, 64 * GiB, 8 * GiB),
-      UsageError);
+  EXPECT_TRUE(has_room({{{"device", 0}, 5 * GiB}}, 8 * GiB, 8 * GiB));
+  EXPECT_FALSE(has_room({{{"managed", 0}, 5 * GiB}}, 8 * GiB, 64 * GiB));
+  EXPECT_FALSE(has_room({{{"device", 0}, 8 * GiB}}, 8 * GiB, 64 * GiB));
+  EXPECT_EQ(shortage({{{"pinned", 0}, 4 * GiB}, {{"pageable", 0}, 4 * GiB}}, 64 * GiB, 8 * GiB),
+            "it needs 8792 MiB of host memory, and what is available is 8192 MiB");
 }
 
 }  // namespace

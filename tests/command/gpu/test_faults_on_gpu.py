@@ -132,10 +132,28 @@ def test_of_two_runs_started_at_once_one_is_refused(gpu):
 
 def test_beside_an_idle_stranger_what_fits_is_measured_and_not_marked(gpu):
     with stranger_leaving(900):
-        assert "will not fit" in gpu("run", status=2)
+        assert "will not fit" in gpu("run", "transfer", "--set=bytes=1GiB", status=2)
         time.sleep(2)  # Until its own start has left NVML's readings.
         gpu("run", *UPLOADS)
     assert_uploads_are_right(gpu)
+
+
+def test_a_default_run_with_most_of_the_memory_taken_measures_the_rest(gpu):
+    with stranger_leaving(2400):
+        process = gpu.start("run")
+        try:
+            said = "".join(process.communicate(timeout=420))
+        finally:
+            process.kill()
+    assert process.returncode == 0, said[-4000:]
+    assert gpu.manifest()["finished"]
+    rows = {family: gpu.rows(family) for family in gpu.manifest()["families"]}
+    assert [name for name in rows if all(row["status"] != "ok" for row in rows[name])] == []
+    left_out = [row for row in rows["processes"] if row["reason"].startswith("too little memory")]
+    assert {(row["status"], row["neighbour_kind"], row["neighbours"]) for row in left_out} == {
+        ("unsupported", "process", "3"),
+        ("unsupported", "process", "4"),
+    }
 
 
 @pytest.mark.parametrize("work", ["kernels", "copies"])
