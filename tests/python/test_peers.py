@@ -12,7 +12,7 @@ import pytest
 import made_up
 from peer_comparison import bandwidths, comm_scope, nvbandwidth, times
 from peer_comparison.command import main
-from peer_comparison.pcie import link_limit
+from stallmap.runs.link import link_limit
 from stallmap.output.command import run_command
 from stallmap.runs import load_manifest
 

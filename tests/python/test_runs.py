@@ -148,6 +148,27 @@ def test_each_run_is_found_once(tmp_path, run):
     assert find_runs([tmp_path, run]) == [deep, run]
 
 
+@pytest.mark.parametrize("stray", ["manifest.json", "copy.csv"])
+def test_a_stray_file_at_the_top_hides_no_run(tmp_path, run, stray, capsys):
+    texts = {"manifest.json": '{"name": "an app"}', "copy.csv": (run / "queue.csv").read_text()}
+    (tmp_path / stray).write_text(texts[stray])
+    (tmp_path / "site").mkdir()
+    (tmp_path / "site/manifest.json").write_text('{"format": 1}')
+    assert find_runs([tmp_path]) == [run]
+    assert ("leaving out CSV files" in capsys.readouterr().err) == (stray == "copy.csv")
+
+
+def test_a_run_inside_another_is_found(run):
+    inner = made_up.write_run(run / "results/again", [])
+    assert find_runs([run]) == [run, inner]
+
+
+@pytest.mark.parametrize("kept", [0, 12, 200])
+def test_a_run_with_a_damaged_manifest_is_not_passed_over(tmp_path, run, kept):
+    edit(run / "manifest.json", lambda text: text[:kept])
+    assert find_runs([tmp_path]) == [run]
+
+
 def test_a_path_without_runs_is_explained(tmp_path):
     with pytest.raises(InputError, match="no run here"):
         find_runs([tmp_path])

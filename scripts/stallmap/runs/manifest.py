@@ -86,11 +86,11 @@ class Manifest:
     document: dict[str, Any]
 
     def fact(self, path: str) -> Any:
-        """The value at a dotted path such as "pcie.width", or None."""
+        """The value at a dotted path such as "pcie.width", or None. Any keys in it are sorted."""
         value: Any = self.document
         for key in path.split("."):
             value = value.get(key) if isinstance(value, dict) else None
-        return value
+        return json.loads(json.dumps(value, sort_keys=True)) if isinstance(value, dict) else value
 
     @property
     def complete(self) -> bool:
@@ -112,6 +112,12 @@ class Manifest:
 def version_key(version: str) -> tuple[int, ...]:
     """Sorts 580.95.05 before 580.178.04."""
     return tuple(int(part) for part in re.findall(r"[0-9]{1,9}", version))
+
+
+def is_manifest(path: Path) -> bool:
+    """Whether a manifest.json is stallmap's, even if it is damaged, and not another program's."""
+    text = path.read_bytes()
+    return b'"stallmap_version"' in text or (b'"families"' in text and b'"planned_rows"' in text)
 
 
 def load_manifest(run: Path) -> Manifest:

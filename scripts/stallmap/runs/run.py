@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +10,8 @@ from pathlib import Path
 import pandas as pd
 
 from stallmap.errors import InputError
-from stallmap.runs.manifest import Manifest, load_manifest
+from stallmap.output.text import printable
+from stallmap.runs.manifest import Manifest, is_manifest, load_manifest
 from stallmap.runs.results import FIXED_COLUMNS, read_results
 
 
@@ -36,15 +38,37 @@ def find_runs(paths: Iterable[Path]) -> list[Path]:
         if not path.is_dir():
             cause = "is a file; give the run's folder" if path.exists() else "no such folder"
             raise InputError(f"{path}: {cause}")
-        runs = list(_runs_under(path))
+        runs = _runs_under(path)
         if not runs:
-            raise InputError(f"{path}: no run here: no manifest.json in it or under it")
+            raise InputError(f"{path}: no run here: no manifest.json of stallmap's in it or under it")
         for run in runs:
             found.setdefault(run.resolve(), run)
     return list(found.values())
 
 
-def _runs_under(root: Path) -> Iterator[Path]:
+def _runs_under(root: Path) -> list[Path]:
+    """Results without a manifest count too, so that loading them says what is missing.
+
+    In a folder with runs under it they are only stray files.
+    """
+    runs, orphans = [], []
+    for folder, files in _folders_under(root):
+        if "manifest.json" in files and is_manifest(folder / "manifest.json"):
+            runs.append(folder)
+        elif any(_holds_results(folder / file) for file in files):
+            orphans.append(folder)
+    for folder in orphans:
+        if any(folder in run.parents for run in runs):
+            note = f"{folder}: leaving out CSV files that no manifest describes"
+            print(printable(note), file=sys.stderr)
+        else:
+            runs.append(folder)
+    return sorted(runs)
+
+
+def _folders_under(root: Path) -> Iterator[tuple[Path, list[str]]]:
+    """Each with its files, once however many links lead to it."""
+
     def refuse(error: OSError) -> None:
         raise error
 
@@ -52,13 +76,11 @@ def _runs_under(root: Path) -> Iterator[Path]:
     for name, subfolders, files in os.walk(root, onerror=refuse, followlinks=True):
         folder = Path(name)
         subfolders[:] = sorted(sub for sub in subfolders if not sub.startswith("."))
-        if folder.resolve() in seen:
+        if (real := folder.resolve()) in seen:
             subfolders.clear()
-        # Results without a manifest count too, so that loading them says what is missing.
-        elif "manifest.json" in files or any(_holds_results(folder / file) for file in files):
-            subfolders.clear()
-            yield folder
-        seen.add(folder.resolve())
+        else:
+            seen.add(real)
+            yield folder, files
 
 
 def _holds_results(path: Path) -> bool:
