@@ -9,10 +9,10 @@ from peer_comparison import nvbandwidth, ours
 from peer_comparison.findings import Findings, shown, usable
 from peer_comparison.nvbandwidth import WORKS, Work
 from peer_comparison.ours import Figure
-from stallmap.runs.link import link_limit
 from peer_comparison.steps import finished
 from stallmap.output.tables import Table
 from stallmap.runs import InputError
+from stallmap.runs.link import link_limit
 
 BANDWIDTH_COLUMN = "device_gbps"
 LOWEST, HIGHEST = 0.98, 1.03

@@ -1,11 +1,14 @@
 import csv
 import xml.etree.ElementTree as ElementTree
 
+import numpy as np
 import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 
-from stallmap.output.figures import line_style, new_figure, save_figure
+from stallmap.output.figures import bar_style, line_style, new_figure, save_figure
 from stallmap.output.folder import output_folder
 from stallmap.output.numbers import format_value
+from stallmap.output.recording import recorded
 from stallmap.output.tables import Cell, Table, save_table
 from stallmap.output.text import escape_latex, escape_markdown, escape_spreadsheet
 from stallmap.runs import InputError
@@ -53,6 +56,38 @@ def test_a_figure_is_saved_in_three_formats_whatever_its_text(tmp_path):
     assert ElementTree.fromstring(saved.svg).tag.endswith("svg")
     assert (tmp_path / "figures" / "f.pdf").read_bytes().startswith(b"%PDF")
     assert (tmp_path / "figures" / "f.png").read_bytes().startswith(b"\x89PNG")
+
+
+def pixels(figure):
+    figure.set_dpi(150)
+    canvas = FigureCanvasAgg(figure)
+    canvas.draw()
+    colours = np.asarray(canvas.buffer_rgba()) / 255
+    return 1 - colours[..., 3:] * (1 - colours[..., :3])  # Over white.
+
+
+@pytest.mark.parametrize("part", ["line", "bar", "band", "text", "foreign text"])
+def test_a_recorded_figure_looks_as_matplotlib_draws_it(part):
+    def draw():
+        figure = new_figure(2, 1)
+        figure.set_layout_engine(None)
+        axes = figure.add_axes((0.2, 0.2, 0.6, 0.6), xlim=(0, 1), ylim=(0, 1))
+        axes.set_axis_off()
+        if part == "line":
+            axes.plot([0.1, 0.5, 3], [0.1, 0.9, -1], **line_style(1))  # Clipped.
+        elif part == "bar":
+            axes.barh(0.5, 0.7, 0.5, **bar_style(1))
+        elif part == "band":
+            axes.fill_between([0, 2], 0.2, [0.5, 2], alpha=0.5)
+        else:
+            axes.text(0.3, 0.1, "4 µs" if part == "text" else "Жéλ", rotation=30, size=14)
+        return figure
+
+    def blurred(image):
+        return (1 - image).reshape(15, 10, 30, 10, 3).mean(axis=(1, 3))
+
+    direct, replayed = blurred(pixels(draw())), blurred(pixels(recorded(draw())))
+    assert np.abs(direct - replayed).sum() < 0.2 * direct.sum()
 
 
 def test_series_differ_without_colour():

@@ -12,9 +12,9 @@ import pytest
 import made_up
 from peer_comparison import bandwidths, comm_scope, nvbandwidth, times
 from peer_comparison.command import main
-from stallmap.runs.link import link_limit
 from stallmap.output.command import run_command
 from stallmap.runs import load_manifest
+from stallmap.runs.link import link_limit
 
 GBPS = {
     "host_to_device_memcpy_ce": 50,

@@ -55,7 +55,13 @@ def out(tmp_path_factory, run_report):
     root = tmp_path_factory.mktemp("report")
     changed = made_up.blocking()
     changed.rows[-1] |= made_up.waits("stream", "nonblocking")
+    threshold = made_up.threshold()
+    download = {"call": "cudaMemcpyAsync", "src": "device", "dst": "pageable"}
+    threshold.add(download | {"stream": "nonblocking"}, largest_async_bytes=0, limit_found=True)
     newest = [changed, made_up.queue(900), made_up.transfer(slowdown=2), new_family()]
+    made_up.write_run(
+        root / "runs/t", [threshold], driver="580.178.04", started="2026-03-01T00:00:00Z"
+    )
     made_up.write_run(root / "runs/a", newest, driver="595.1", started="2026-03-01T00:00:00Z")
     made_up.write_run(root / "runs/b", driver="580.178.04")
     made_up.write_run(root / "runs/c", [made_up.transfer()], driver="580.95.05")
@@ -96,6 +102,12 @@ def test_the_async_tables_come_first_and_promise_nothing(out):
     first, second = re.findall(r'<(?:details class="table"|figure) id="([^"]*)"', page)[:2]
     assert first.endswith("async-vs-sync") and second.endswith("async-vs-sync")
     assert "An observation is no guarantee" in page
+
+
+def test_the_page_opens_with_the_fullest_run_and_its_answers(out):
+    page = (out / "index.html").read_text()
+    assert re.findall("<h2 [^>]*>([^<]*)", page)[0] == "Made-up GPU"  # The other sorts first.
+    assert page.index("<h3>On this machine") < page.index('<details class="table"')
 
 
 def test_every_link_leads_somewhere_offline(out):
@@ -141,15 +153,16 @@ def test_the_matrix_marks_differences_and_puts_them_first(out):
     assert answers["Made-up GPU, 580.178.04"] == "does not wait"
     assert answers["Made-up GPU, 595.1"] == "≠ waits for its stream"
     assert "≠" not in str(rest)
-    assert table(out, "matrix")[2][-2:] == ["476 answers", "≠ 9 of 470 answers"]
+    assert table(out, "matrix")[2][-2:] == ["477 answers", "≠ 9 of 470 answers"]
     assert [row[-1] for row in table(out, "matrix-queue")[1:]] == ["≠ 900 calls", "≠ 450 calls"]
 
 
 def test_timings_are_in_version_order_and_leave_out_quick_runs(out):
     header, first, *_ = table(out, "made-up-gpu-drivers-timings")
-    assert header[2:] == ["580.95.05", "580.178.04", "595.1"]
-    old, same, new = (float(cell.split()[0]) for cell in first[2:])
+    assert header[2:5] == ["580.95.05", "580.178.04", "595.1"]
+    old, same, new = (float(cell.split()[0]) for cell in first[2:5])
     assert same == old and new == pytest.approx(2 * old, rel=0.01)
+    assert first[5].startswith("2.00 (")
     assert (out / "figures" / "made-up-gpu-drivers.pdf").is_file()
 
 

@@ -8,9 +8,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
 from stallmap.compare.cases import family_of
 from stallmap.compare.comparison import Comparison
@@ -18,9 +16,18 @@ from stallmap.compare.results import Finding, Outcome, Ratio, Section, grouped
 from stallmap.compare.samples import Rows
 from stallmap.compare.tables import RATIO_MEANING
 from stallmap.compare.timings import cost_sign
-from stallmap.output.figures import COLOURS, SavedFigure, label_ticks, new_figure, save_figure
+from stallmap.output.figures import (
+    COLOURS,
+    SavedFigure,
+    label_ticks,
+    new_figure,
+    ratio_ticks,
+    save_figure,
+)
+from stallmap.output.labels import meaning, short_name
 from stallmap.output.numbers import unit_label
 from stallmap.output.text import slug
+from stallmap.runs import Column
 
 MOST_ROWS = 25
 BLUE, ORANGE, BLACK, _, RED, _, _, GREY = COLOURS
@@ -33,6 +40,7 @@ LOOKS: dict[Outcome, dict[str, Any]] = {
     Outcome.IMPROVEMENT: {"color": BLUE, "marker": "v"},
     Outcome.REGRESSION: {"color": RED, "marker": "^"},
 }
+_COST = "Cost, new over old"
 BAND_MEANING = "The grey band is the tolerance."
 
 
@@ -56,13 +64,16 @@ def save_count_figures(comparison: Comparison, folder: Path) -> Iterator[SavedFi
         ends = [span.low for pair in pairs for span in (pair.old, pair.new)]
         axes.plot(*[[min(ends), max(ends)]] * 2, color=GREY, linewidth=0.6, zorder=0)
         scale = "log" if min(ends) > 0 else "symlog"
-        unit = unit_label(column.unit)
-        axes.set(xscale=scale, yscale=scale, xlabel=f"old ({unit})", ylabel=f"new ({unit})")
+        axes.set(xscale=scale, yscale=scale, xlabel=_scale("Old", column))
+        axes.set_ylabel(_scale("New", column))
         for axis in (axes.xaxis, axes.yaxis):
             label_ticks(axis, column.unit)
         _legend(figure)
-        caption = f"{comparison.caption} A point is a case's lowest count; bars reach its highest."
-        title = f"{family}: {column.name}, new against old"
+        caption = (
+            f"{comparison.caption} {meaning(column)}. "
+            "A point is a case's lowest count; bars reach its highest."
+        )
+        title = f"{family}: {short_name(column)}, new against old"
         yield save_figure(figure, folder, slug(f"counts-{family}-{column.name}"), title, caption)
 
 
@@ -87,20 +98,20 @@ def save_timing_figures(comparison: Comparison, folder: Path) -> Iterator[SavedF
 
 
 def _findings_figure(comparison: Comparison, findings: list[Finding]) -> Figure:
-    figure = new_figure(8, 1 + 0.36 * len(findings))
+    figure = new_figure(8, 1 + 0.44 * len(findings))
     axes = figure.subplots()
     for position, finding in enumerate(findings):
         value, bars = _points([finding.ratio])
         look = LOOKS[finding.outcome]
         axes.errorbar(value, [position], xerr=bars, ls="", label=finding.outcome.value, **look)
     labels = [
-        textwrap.fill(f"{finding.number}. {finding.subject}", 60, max_lines=2)
+        textwrap.fill(f"{finding.number}. {finding.subject}", 66, max_lines=3)
         for finding in findings
     ]
-    axes.set_yticks(range(len(findings)), labels, size=8)
-    axes.set(ylim=(len(findings) - 0.5, -0.5), xscale="log", xlabel="cost, new / old")
+    axes.set_yticks(range(len(findings)), labels, size=7.5)
+    axes.set(ylim=(len(findings) - 0.5, -0.5), xscale="log", xlabel=_COST)
     axes.axvspan(*_tolerated(comparison), color="#dddddd", zorder=0)
-    _ratio_ticks(axes.xaxis)
+    ratio_ticks(axes.xaxis)
     _legend(figure)
     return figure
 
@@ -115,10 +126,16 @@ def _draw_block(axes: Axes, comparison: Comparison, block: Rows) -> None:
             value, bars = _points([results[i].ratio for i in at])
             axes.errorbar(old[at], value, bars, ls="", elinewidth=0.4, label=outcome.value, **look)
     axes.axhspan(*_tolerated(comparison), color="#dddddd", zorder=0)
-    axes.set(xscale="log", yscale="log", title=column.name, ylabel="cost, new / old")
-    axes.set_xlabel(f"old value ({unit_label(column.unit) or 'ratio'})")
+    axes.set(xscale="log", yscale="log", ylabel=_COST, xlabel=_scale("Old", column))
+    axes.set_title(textwrap.fill(meaning(column), 46), loc="left")
     label_ticks(axes.xaxis, column.unit)
-    _ratio_ticks(axes.yaxis)
+    ratio_ticks(axes.yaxis)
+
+
+def _scale(side: str, column: Column) -> str:
+    """Ticks of times and sizes carry their own units."""
+    unit = "" if column.unit in ("us", "bytes") else unit_label(column.unit)
+    return f"{side} value" + f" ({unit})" * bool(unit)
 
 
 def _points(ratios: list[Ratio | None]) -> tuple[np.ndarray, np.ndarray]:
@@ -128,15 +145,6 @@ def _points(ratios: list[Ratio | None]) -> tuple[np.ndarray, np.ndarray]:
 
 def _tolerated(comparison: Comparison) -> tuple[float, float]:
     return 1 / (1 + comparison.rules.tolerance), 1 + comparison.rules.tolerance
-
-
-def _ratio_ticks(axis: Axis) -> None:
-    label_ticks(axis, "ratio")
-    low, high = axis.get_view_interval()
-    if high < 6 * low:
-        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-    axis.set_minor_locator(NullLocator())
-    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}x"))
 
 
 def _legend(figure: Figure) -> None:

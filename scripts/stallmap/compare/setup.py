@@ -29,7 +29,11 @@ def setup_differences(sides: Sides) -> list[Difference]:
         *SINGLE_FACTS,
         *(f"{when}.{fact}" for when in ("state_before", "state_after") for fact in STATE_FACTS),
     ]
-    values = (Difference(fact, _spell(sides.old, fact), _spell(sides.new, fact)) for fact in facts if _recorded(fact, sides))
+    values = (
+        Difference(fact, _spell(sides.old, fact), _spell(sides.new, fact))
+        for fact in facts
+        if _recorded(fact, sides)
+    )
     return [difference for difference in values if difference.old != difference.new]
 
 
@@ -48,7 +52,8 @@ def notices(sides: Sides) -> Iterator[str]:
         if disturbed := sum(int(is_disturbed(frame).sum()) for frame in frames):
             yield (
                 f"The {name} side has {counted(disturbed, 'row')} measured while the GPU was "
-                "throttled or shared, or the CPU quota had run out. No slowdown is confirmed from those."
+                "throttled or shared, or the CPU quota had run out. "
+                "No slowdown is confirmed from those."
             )
 
 

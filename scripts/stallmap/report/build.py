@@ -11,10 +11,11 @@ from pathlib import Path
 
 from stallmap.output.figures import SavedFigure
 from stallmap.output.folder import output_folder
+from stallmap.output.labels import short_name
 from stallmap.output.page import save_page
 from stallmap.output.tables import Table
-from stallmap.report.drawing import draw_lines
-from stallmap.report.drivers import drivers_chart, drivers_table, judged_timings
+from stallmap.report.drivers import changes_in, drivers_table, judged_timings
+from stallmap.report.drivers_picture import changes_caption, draw_changes, shown_changes
 from stallmap.report.matrix import Pooled, matrix_tables
 from stallmap.report.run_tables import runs_table
 from stallmap.report.sections import Files, gpu_section
@@ -24,6 +25,7 @@ from stallmap.report.sources import (
     by_setup,
     described_families,
     featured_results,
+    fullness,
     having,
     pooled_cases,
 )
@@ -42,11 +44,13 @@ def build_report(runs: Sequence[Path], out: Path) -> Path:
         files = Files(folder, pool)
         # Every file of every run is read, and so checked, before a figure is drawn.
         pooled = _pool_runs(setups, families, pool) if len(sources) > 1 else {}
-        gpus, across_drivers = [], []
+        featured = {}
         for gpu in dict.fromkeys(setup.gpu for setup in setups):
             own = [source for source in sources if source.manifest.gpu == gpu]
-            featured = [featured_results(own, name) for name in described_families(own)]
-            gpus.append(gpu_section(gpu, featured, files))
+            featured[gpu] = [featured_results(own, name) for name in described_families(own)]
+        gpus, across_drivers = [], []
+        for gpu in sorted(featured, key=lambda gpu: fullness(featured[gpu]), reverse=True):
+            gpus.append(gpu_section(gpu, featured[gpu], files))
             if len(drivers := [setup for setup in setups if setup.gpu == gpu]) > 1:
                 across_drivers.append(_across_drivers(drivers, families, pooled, files))
         matrix = matrix_tables(list(setups), families, pooled) if len(setups) > 1 else []
@@ -56,6 +60,7 @@ def build_report(runs: Sequence[Path], out: Path) -> Path:
             gpus=gpus,
             matrix=[files.table(table) for table in matrix],
             across_drivers=across_drivers,
+            short_name=short_name,
             runs=files.table(runs_table(sources)),
         )
     return out / "index.html"
@@ -101,9 +106,13 @@ def _across_drivers(
 ) -> tuple[Future[SavedFigure] | None, Table | None]:
     timings = judged_timings(setups, families, pooled)
     figure = None
-    if chart := drivers_chart(setups, timings):
-        draw = partial(draw_lines, chart, [setup.software for setup in setups])
-        name = files.name(f"{setups[0].gpu}-drivers")
-        figure = files.figure(name, draw, chart.title, chart.caption)
+    if changes := changes_in(timings):
+        gpu = setups[0].gpu
+        figure = files.figure(
+            files.name(f"{gpu}-drivers"),
+            partial(draw_changes, shown_changes(changes)),
+            f"The largest changes between drivers on {gpu}",
+            changes_caption(gpu, changes),
+        )
     table = drivers_table(files.name(f"{setups[0].gpu}-drivers-timings"), setups, timings)
     return figure, files.table(table)

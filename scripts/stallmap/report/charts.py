@@ -1,10 +1,13 @@
 """What a family's figure shows: its cases, split into panels and series."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
+from stallmap.output.labels import capitalized, gloss, meaning, scale_label, short_name
+from stallmap.output.numbers import counted
 from stallmap.report.family_tables import BAND_MEANING
 from stallmap.report.sources import Case, Results
 from stallmap.report.spelling import (
@@ -12,10 +15,9 @@ from stallmap.report.spelling import (
     in_order,
     is_unbounded,
     name_values,
-    result_label,
     spell_value,
 )
-from stallmap.runs import Column, Plot
+from stallmap.runs import DISTURBED, Column, Plot
 
 _MOST_DEFAULT_PANELS = 9
 
@@ -40,7 +42,16 @@ class Chart:
     y: list[Column]
     log_y: bool
     panels: dict[str, Panel]  # By heading.
-    legend_title: str = ""
+    places: dict[str, list[Any]]  # By heading: each x that was tried, with a result or not.
+    legend_title: str
+
+    @property
+    def marks(self) -> list[Mark]:
+        return [mark for panel in self.panels.values() for own in panel.values() for mark in own]
+
+    @property
+    def series(self) -> list[str]:
+        return list(dict.fromkeys(name for panel in self.panels.values() for name in panel))
 
 
 def plots_of(results: Results) -> tuple[Plot, ...]:
@@ -54,39 +65,62 @@ def plots_of(results: Results) -> tuple[Plot, ...]:
 
 def chart_of(results: Results, plot: Plot) -> Chart | None:
     columns = results.family.columns
-    cases = [
+    selected = [
         case | {axis: axis_value(case[axis]) for axis in results.family.axes}
-        for case in results.ok.dropna(subset=list(plot.y), how="all").to_dict("records")
+        for case in results.records
+        if all(_as_csv(axis_value(case[axis])) in allowed for axis, allowed in plot.where.items())
+        and not (columns[plot.x].numeric and pd.isna(case[plot.x]))
     ]
-    cases = [
-        case
-        for case in cases
-        if all(_as_csv(case[axis]) in allowed for axis, allowed in plot.where.items())
-        and not (columns[plot.x].numeric and case[plot.x] == "")
-    ]
+    cases = [case for case in selected if not all(pd.isna(case[name]) for name in plot.y)]
+    lacking = [case for case in selected if case["status"] != "ok"]
     if not cases:
         return None
     others = [axis for axis in results.family.axes if axis != plot.x]
     varying = _varying(cases, others)
     labelled = _telling_axes(cases, varying, plot, columns)
-    panels = {}
+    panels, places = {}, {}
     for value in in_order(case.get(plot.panel, "") for case in cases):
         inside = [case for case in cases if case.get(plot.panel, "") == value]
         same = [axis for axis in varying if not _varying(inside, [axis])]
-        heading = {axis: inside[0][axis] for axis in same if axis not in labelled}
-        panels[name_values(heading, columns)] = _series(inside, labelled, plot, columns)
+        named = {axis: inside[0][axis] for axis in same if axis not in labelled}
+        heading = _heading(name_values(named, columns))
+        panels[heading] = _series(inside, labelled, plot, columns)
+        tried = (*inside, *(case for case in lacking if case.get(plot.panel, "") == value))
+        places[heading] = in_order(case[plot.x] for case in tried)
     y = [columns[name] for name in plot.y]
+    x = columns[plot.x]
     # `measure` names the experiment, as the title does.
     fixed = [axis for axis in others if axis not in (*labelled, plot.panel, "measure")]
+    legend = meaning(columns[labelled[0]]) if len(labelled) == 1 else ""
+    in_legend = len(y) > 1 and not labelled
+    only_named = [
+        *([] if x.numeric else [x]),
+        *(columns[axis] for axis in (plot.panel, *([] if legend else labelled)) if axis in varying),
+        *(one for one in y if one.description != (meaning(one) if in_legend else scale_label(y))),
+    ]
     sentences = (
         results.source.caption,
         _conditions(cases, fixed, columns),
-        *(f"{result_label(one).capitalize()}: {_lower(one.description)}" for one in y),
-        _uncertainty(cases, y[0]),
+        *dict.fromkeys(map(gloss, only_named)),
+        _uncertainty(cases, y),
+        _doubts(cases, lacking),
     )
     caption = ". ".join(filter(None, sentences)) + "."
-    legend = labelled[0] if len(labelled) == 1 else ""
-    return Chart(plot.title, caption, columns[plot.x], y, plot.log_y, panels, legend)
+    return Chart(plot.title, caption, x, y, plot.log_y, panels, places, legend)
+
+
+def _heading(phrase: str) -> str:
+    """A function's name and a kind of memory keep their spelling."""
+    return capitalized(phrase) if re.match(r"[a-z ]+ = |from |to ", phrase) else phrase
+
+
+def _doubts(cases: list[Case], lacking: list[Case]) -> str:
+    disturbed = sum(bool(case.get(DISTURBED)) for case in cases)
+    doubts = (
+        f"Disturbed while measured: {counted(disturbed, 'case')}" * bool(disturbed),
+        f"Without a result, and not shown: {counted(len(lacking), 'case')}" * bool(lacking),
+    )
+    return ". ".join(filter(None, doubts))
 
 
 def _telling_axes(
@@ -117,7 +151,9 @@ def _series(cases: list[Case], axes: list[str], plot: Plot, columns: dict[str, C
             label = name_values(dict(zip(axes, key, strict=True)), columns)
         for y in (columns[name] for name in plot.y):
             xs = in_order(x for x in members if not pd.isna(members[x][y.name]))
-            series = ", ".join(filter(None, (label, result_label(y) if len(plot.y) > 1 else "")))
+            series = label
+            if len(plot.y) > 1:
+                series = f"{label}, {short_name(y)}" if label else meaning(y)
             if xs:
                 panel[series] = [_mark(x, members[x], y) for x in xs]
     return panel
@@ -135,10 +171,6 @@ def _conditions(cases: list[Case], axes: list[str], columns: dict[str, Column]) 
     return ". ".join(f"{lead}: {name_values(group, columns)}" for lead, group in groups if group)
 
 
-def _lower(sentence: str) -> str:
-    return sentence[:1].lower() + sentence[1:]
-
-
 def _mark(x: Any, case: Case, y: Column) -> Mark:
     low, high = case[f"{y.name}_low"], case[f"{y.name}_high"]
     return Mark(x, case[y.name], low, high, is_unbounded(case, y))
@@ -152,9 +184,12 @@ def _as_csv(value: float | str) -> str:
     return value if isinstance(value, str) else f"{value:.15g}"
 
 
-def _uncertainty(cases: list[Case], y: Column) -> str:
-    if y.kind == "count":
-        return "Bands and whiskers span the lowest to the highest count"
+def _uncertainty(cases: list[Case], y: list[Column]) -> str:
+    if y[0].kind == "count":
+        varies = any(
+            case[f"{one.name}_low"] < case[f"{one.name}_high"] for case in cases for one in y
+        )
+        return "Bands and whiskers span the lowest to the highest count" * varies
     processes = in_order(case["processes"] for case in cases)
     if processes == [1]:
         return "One process a case, so no uncertainty is shown"
@@ -165,6 +200,7 @@ def _uncertainty(cases: list[Case], y: Column) -> str:
 def _default_plots(results: Results, y: Column) -> list[Plot]:
     """Lines over the numeric axis with most values, and bars for the cases that lack it."""
     cases = results.ok.dropna(subset=[y.name])
+    columns = results.family.columns
     where: dict[str, list[str]] = {}
     plots = []
     for numeric in (True, False):
@@ -179,7 +215,7 @@ def _default_plots(results: Results, y: Column) -> list[Plot]:
         plots.append(
             Plot(
                 name=f"{y.name}-by-{x}",
-                title=f"{results.family.name}: {result_label(y)} by {x}",
+                title=f"{results.family.name}: {short_name(y)} by {short_name(columns[x])}",
                 x=x,
                 y=(y.name,),
                 panel=max(splits, key=sizes.__getitem__, default=""),

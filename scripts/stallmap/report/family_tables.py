@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from stallmap.output.labels import short_name
 from stallmap.output.numbers import counted
 from stallmap.output.tables import Cell, Table
 from stallmap.report.folding import Point, fold
@@ -36,12 +37,11 @@ def findings_table(name: str, results: Results) -> Table | None:
     findings = finding_columns(family)
     columns = [*findings, *family.of_kind("note")]
     answers = [
-        (case, [result_cell(case, column) for column in columns])
-        for case in results.ok.to_dict("records")
+        (case, [result_cell(case, column) for column in columns]) for case in results.ok_records
     ]
     answers = [(case, cells) for case, cells in answers if any(map(str, cells[: len(findings)]))]
     caption = f"{results.source.caption}; {counted(len(answers), 'case')}. {FOLDED_READING}"
-    header = [*family.axes, *(column.name for column in columns)]
+    header = headings(family, *columns)
     rows = sorted(folded_rows(family, answers), key=lambda row: Cell("yes", "warn") not in row)
     return table_of(name, f"{family.name}: verdicts and counts", header, rows, caption)
 
@@ -52,7 +52,7 @@ def timings_table(name: str, results: Results) -> Table | None:
     columns = [column for column in _shown(family, "timing", "count") if column not in findings]
     notes = family.of_kind("note")
     rows: list[Row] = []
-    cases = results.ok.to_dict("records")
+    cases = results.ok_records
     for case in sorted(cases, key=lambda case: value_order(point_in(family, case))):
         cells = [result_cell(case, column) for column in columns]
         if any(map(str, cells)):
@@ -61,7 +61,7 @@ def timings_table(name: str, results: Results) -> Table | None:
                 [*axis_cells(family, ([value] for value in point_in(family, case))), *cells]
             )
     caption = f"{results.source.caption}. A timing is the median and, in brackets, {BAND_MEANING}."
-    header = [*family.axes, *(column.name for column in (*columns, *notes))]
+    header = headings(family, *columns, *notes)
     return table_of(name, f"{family.name}: every timing", header, rows, caption)
 
 
@@ -69,13 +69,18 @@ def problems_table(name: str, results: Results) -> Table | None:
     family = results.family
     answers = [
         (case, [status_cell(case["status"]), Cell(case["reason"])])
-        for case in results.cases.to_dict("records")
+        for case in results.records
         if case["status"] != "ok"
     ]
     title = f"{family.name}: {counted(len(answers), 'case')} without a result"
-    header = [*family.axes, "status", "reason"]
+    header = [*headings(family), "status", "reason"]
     caption = f"{results.source.caption}. {FOLDED_READING}"
     return table_of(name, title, header, folded_rows(family, answers), caption)
+
+
+def headings(family: Family, *results: Column) -> list[str]:
+    """Of the family's axes, then of these."""
+    return [short_name(column) for column in (*family.of_kind("axis"), *results)]
 
 
 def folded_rows(family: Family, answers: Iterable[tuple[Case, Sequence[Cell]]]) -> list[Row]:

@@ -33,7 +33,7 @@ def runs_table(sources: Sequence[Source]) -> Table:
 
 def machine_table(name: str, source: Source) -> Table:
     manifest = source.manifest
-    rows = [(key, "; ".join(_facts(manifest.fact(key)))) for key in _MACHINE_KEYS]
+    rows = [(key, "; ".join(_facts(manifest.document.get(key)))) for key in _MACHINE_KEYS]
     title = f"Machine of the run started {manifest.started} on {manifest.host}"
     return Table(name, title, ("Part", "Facts"), [row for row in rows if row[1]], source.caption)
 
@@ -42,7 +42,7 @@ def _facts(value: Any) -> Iterator[str]:
     if isinstance(value, dict):
         for key, inner in value.items():
             if text := ", ".join(_facts(inner)):
-                yield f"{key} {text}"
+                yield f"{str(key).replace('_', ' ')} {text}"
     elif isinstance(value, list):
         yield from map(str, value)
     elif value is not None:

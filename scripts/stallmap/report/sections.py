@@ -14,9 +14,10 @@ from stallmap.output.numbers import counted
 from stallmap.output.tables import Table, save_table
 from stallmap.output.text import slug
 from stallmap.report import family_tables, waiting
+from stallmap.report.bars import bars_reading, draw_bars
 from stallmap.report.charts import chart_of, plots_of
-from stallmap.report.drawing import draw_bars, draw_lines
 from stallmap.report.highlights import Highlight, highlights_of
+from stallmap.report.lines import draw_lines, lines_reading
 from stallmap.report.run_tables import machine_table
 from stallmap.report.sources import Results, Source
 from stallmap.report.waiting_picture import draw_waits
@@ -100,8 +101,10 @@ def _family_section(gpu_anchor: str, results: Results, files: Files) -> FamilySe
     for plot in plots_of(results):
         if chart := chart_of(results, plot):
             draw = partial(draw_lines, chart) if chart.x.numeric else partial(draw_bars, chart)
+            reading = lines_reading(chart) if chart.x.numeric else bars_reading(chart)
+            caption = f"{chart.caption} {reading}." if reading else chart.caption
             name = files.name(f"{anchor}-{plot.name}")
-            figures.append(files.figure(name, draw, chart.title, chart.caption))
+            figures.append(files.figure(name, draw, chart.title, caption))
     return FamilySection(
         anchor,
         results,
@@ -134,7 +137,8 @@ def _notices(sources: list[Source], featured: list[Results]) -> list[str]:
             notices.append(f"{cases} in {where}. Each family's part gives the reasons.")
     if disturbed := sum(int(is_disturbed(one.cases).sum()) for one in featured):
         notices.append(
-            f"The GPU was throttled or shared during {counted(disturbed, 'case')}. "
+            "The GPU was throttled or shared, or the CPU quota ran out, during "
+            f"{counted(disturbed, 'case')}. "
             "They are included here, and marked as disturbed in each family's own tables."
         )
     return notices

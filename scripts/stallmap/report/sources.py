@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -69,6 +70,23 @@ class Results:
     def ok(self) -> pd.DataFrame:
         return self.cases[self.cases["status"] == "ok"]
 
+    @cached_property
+    def records(self) -> list[Case]:
+        return cases_in(self.cases)
+
+    @property
+    def ok_records(self) -> list[Case]:
+        return [case for case in self.records if case["status"] == "ok"]
+
+
+def cases_in(frame: pd.DataFrame) -> list[Case]:
+    """As `to_dict("records")`, which converts cell by cell and takes five times as long."""
+    columns = {name: cells.tolist() for name, cells in frame.items()}
+    for name, kind in frame.dtypes.items():
+        if isinstance(kind, pd.BooleanDtype):
+            columns[name] = [None if cell is pd.NA else cell for cell in columns[name]]
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
 
 def featured_results(sources: Sequence[Source], name: str) -> Results:
     """A family's results from the newest of one GPU's runs that is a fair sample of them.
@@ -129,6 +147,12 @@ def described_families(sources: Sequence[Source]) -> dict[str, Family]:
     for source in sorted(sources, key=lambda source: source.manifest.started):
         families |= source.manifest.families
     return families
+
+
+def fullness(featured: Sequence[Results]) -> tuple[int, int]:
+    """How much a GPU's part of the page has to show. A quick run's rows only break a tie."""
+    rows = [(one.family.rows, one.source.manifest.quick) for one in featured]
+    return sum(count for count, quick in rows if not quick), sum(count for count, _ in rows)
 
 
 def by_setup(sources: Sequence[Source]) -> dict[Setup, list[Source]]:

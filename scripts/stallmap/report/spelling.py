@@ -6,14 +6,27 @@ from typing import Any
 
 import pandas as pd
 
+from stallmap.output.labels import short_name
 from stallmap.output.numbers import format_number, format_value
 from stallmap.output.tables import Cell
 from stallmap.report.sources import Case
 from stallmap.runs import Column
 
 MEMORY_KINDS = ("pageable", "pinned", "registered", "managed", "device")
-_CUSTOMARY_ORDER = ("", *MEMORY_KINDS, "legacy", "per-thread", "blocking", "nonblocking")
-_PHRASES = {"call": "{}", "bytes": "{}", "stream": "{} stream", "src": "from {}"}
+_CUSTOMARY_ORDER = (
+    *("", *MEMORY_KINDS),
+    *("legacy", "per-thread", "blocking", "nonblocking"),
+    *("absent", "light", "full"),
+)
+_PHRASES = {
+    "call": "{}",
+    "bytes": "{}",
+    "flow": "{}",
+    "measure": "{}",
+    "stream": "{} stream",
+    "src": "from {} memory",
+    "dst": "to {} memory",
+}
 
 
 def axis_value(value: Any) -> Any:
@@ -50,10 +63,13 @@ def spell_values(values: Iterable[Any], column: Column) -> str:
 
 
 def name_values(values: dict[str, Any], columns: dict[str, Column]) -> str:
-    """Axes' values as a phrase that says what they are: "pinned → device, 4 KiB, threads 8"."""
+    """Axes' values as a phrase that says what they are: "pinned → device, 4 KiB, 8 threads"."""
     texts = {axis: spell_value(value, columns[axis]) for axis, value in values.items()}
     texts = {axis: text for axis, text in texts.items() if text}
-    names = {axis: _PHRASES.get(axis, f"{axis} {{}}").format(texts[axis]) for axis in texts}
+    names = {axis: _phrase(values[axis], texts[axis], columns[axis]) for axis in texts}
+    # A call that reads nothing has one buffer, and copies nothing to it.
+    if "dst" in names and ("src" not in columns or values.get("src") == ""):
+        names["dst"] = f"{texts['dst']} memory"
     for first, second, joined in (("src", "dst", "{} → {}"), ("call", "detail", "{} ({})")):
         if first in texts and second in texts:
             names[first] = joined.format(texts[first], texts[second])
@@ -61,11 +77,14 @@ def name_values(values: dict[str, Any], columns: dict[str, Column]) -> str:
     return ", ".join(names.values())
 
 
-def result_label(column: Column) -> str:
-    """A result's name without its unit: call_us_p99 is "call time p99"."""
-    words = {"us": "time", "bytes": "size", "gbps": "", "p50": ""}
-    parts = column.name.removesuffix("_per_s").split("_")
-    return " ".join(filter(None, (words.get(part, part) for part in parts)))
+def _phrase(value: Any, text: str, column: Column) -> str:
+    if column.name == "bytes" and value == 0:
+        return "size = 0 B"
+    if column.name in _PHRASES:
+        return _PHRASES[column.name].format(text)
+    if column.unit == column.name:
+        return format_value(value, column.unit)
+    return f"{short_name(column)} = {text}"
 
 
 def call_name(case: Case) -> str:

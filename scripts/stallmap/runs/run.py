@@ -40,7 +40,9 @@ def find_runs(paths: Iterable[Path]) -> list[Path]:
             raise InputError(f"{path}: {cause}")
         runs = _runs_under(path)
         if not runs:
-            raise InputError(f"{path}: no run here: no manifest.json of stallmap's in it or under it")
+            raise InputError(
+                f"{path}: no run here: no manifest.json of stallmap's in it or under it"
+            )
         for run in runs:
             found.setdefault(run.resolve(), run)
     return list(found.values())

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
-from stallmap.report.highlights import costs, stalls
+from stallmap.report.highlights import costs, link, stalls
 from stallmap.report.highlights.evidence import Evidence, NoEvidence
 from stallmap.report.sources import Results
 
@@ -14,6 +14,7 @@ Support = Literal["verdicts", "timings"]  # The family's table that backs an ite
 _ITEMS: tuple[tuple[str, str, Support, Callable[[Evidence], str]], ...] = (
     ("threshold", "Pageable copies", "verdicts", stalls.pageable_threshold),
     ("queue", "Full queues", "verdicts", stalls.queue_capacity),
+    ("transfer", "Bandwidth", "timings", link.bandwidth),
     ("transfer", "Pinning", "timings", costs.pinning),
     ("launch", "Launches", "timings", costs.launches),
     ("contention", "Overlap", "timings", costs.overlap),
@@ -40,7 +41,7 @@ class Highlight:
 
 def highlights_of(results: Results) -> list[Highlight]:
     """An item is left out if the run lacks the cases that it rests on."""
-    evidence = Evidence(results.family, results.ok.to_dict("records"))
+    evidence = Evidence(results.source.manifest, results.family, results.ok_records)
     highlights = []
     for family, topic, support, sentence in _ITEMS:
         if family == results.family.name:

@@ -9,7 +9,7 @@ import pandas as pd
 from stallmap.output.numbers import format_value
 from stallmap.report.sources import Case
 from stallmap.report.spelling import axis_value, in_order, result_cell
-from stallmap.runs import Family
+from stallmap.runs import Family, Manifest
 
 
 class NoEvidence(Exception):
@@ -20,8 +20,12 @@ class NoEvidence(Exception):
 class Evidence:
     """Some of a family's ok cases."""
 
+    manifest: Manifest
     family: Family
     cases: list[Case]
+
+    def of(self, cases: list[Case]) -> "Evidence":
+        return Evidence(self.manifest, self.family, cases)
 
     def where(self, **wanted: Any) -> "Evidence":
         """The cases with these values, of which there must be some."""
@@ -33,7 +37,7 @@ class Evidence:
         ]
         if not cases:
             raise NoEvidence
-        return Evidence(self.family, cases)
+        return self.of(cases)
 
     def split(self, name: str) -> dict[Any, "Evidence"]:
         """By a column's value, in order, less the cases where it is empty. May be empty."""

@@ -52,7 +52,7 @@ def later_work(ordering: Evidence) -> str:
 
 
 def _ordered_by_legacy(ordering: Evidence, case: Case) -> bool:
-    one = Evidence(ordering.family, [case])
+    one = ordering.of([case])
     kinds = (one.value("held"), one.value("later"))
     return one.value("stream") == "legacy" and "nonblocking" not in kinds
 
@@ -105,7 +105,7 @@ def shared_queues(aliasing: Evidence) -> str:
 def cliffs(fragments: Evidence) -> str:
     """Only those that every process found."""
     found = [
-        Evidence(fragments.family, [case])
+        fragments.of([case])
         for cliff in fragments.split("cliff_bytes").values()
         for case in cliff.cases
         if case["cliff_bytes_processes"] == case["processes"]
