@@ -16,8 +16,10 @@ int number(const Json& link, const std::string& key) {
 }
 
 bool at_its_best(const Json& link) {
-  return number(link, "generation") >= number(link, "max_generation") &&
-         number(link, "width") >= number(link, "max_width");
+  const auto falls_short = [&](const std::string& key) {
+    return number(link, key) > 0 && number(link, key) < number(link, "max_" + key);
+  };
+  return !falls_short("generation") && !falls_short("width");
 }
 
 void keep_highest(Json& link, const Json& reading) {
