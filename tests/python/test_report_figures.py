@@ -19,7 +19,7 @@ from stallmap.report.drivers import Change, Ratio, changes_in, judged_timings
 from stallmap.report.drivers_picture import MOST_ROWS, shown_changes
 from stallmap.report.lines import draw_lines
 from stallmap.report.sources import Setup, Source, described_families, featured_results
-from stallmap.runs import find_runs, load_manifest
+from stallmap.runs import Column, find_runs, load_manifest
 
 ROOT = Path(__file__).parents[2]
 
@@ -122,6 +122,18 @@ def test_no_label_of_a_stored_run_is_a_columns_name(stored):
             for axes in draw(chart).axes:
                 texts += [axes.get_xlabel(), axes.get_ylabel()]
         assert [text for text in texts if code.search(text)] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "heading"),
+    [
+        ("call_us_p99", "call time (p99)"),
+        ("time_slice_us", "time slice"),
+        ("ring_bytes", "ring size"),
+    ],
+)
+def test_a_heading_is_the_name_in_words(name, heading):
+    assert short_name(Column(name, "timing")) == heading
 
 
 def changes_between(folder, old, new):

@@ -21,7 +21,7 @@ def short_name(column: Column) -> str:
     """For a table's heading: call_us_p99 is "call time (p99)"."""
     first, *rest = column.name.replace("_per_s", " per second").split("_")
     words = (first, *(_SUFFIXES.get(word, word) for word in rest))
-    return _SHARED.get(column.name) or " ".join(filter(None, words))
+    return _SHARED.get(column.name) or " ".join(dict.fromkeys(filter(None, words)))
 
 
 def meaning(column: Column) -> str:
