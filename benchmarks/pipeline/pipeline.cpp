@@ -3,6 +3,7 @@
 #include "benchmarks/shared/columns.hpp"
 #include "benchmarks/shared/worker_rig.hpp"
 #include "calls/catalogue.hpp"
+#include "host/limits.hpp"
 #include "support/stage.hpp"
 
 namespace stallmap {
@@ -36,13 +37,18 @@ const Timing held_us{"held_us_p50", "Median time until the calling thread is fre
 // With the submitting thread, one short of 16 CPUs.
 constexpr std::size_t kMostThreads = 14;
 
+// The fixed shapes are the same on every host, so that their cases can be compared.
+std::size_t most_threads_here() {
+  return std::clamp<std::size_t>(HostLimits().usable_cpus(), 3, kMostThreads + 2) - 2;
+}
+
 RingShape shape_ring(const Case& point, const RingTimer& time_one, Measurement& results) {
   if (point[stores] != "auto") {
     return {point[ring_bytes], point[piece_bytes], point[axis::threads], point[named_stores]};
   }
   const Stage stage("samples");
   const RingShape best =
-      choose_by_trial({point[ring_bytes], point[piece_bytes], kMostThreads}, time_one);
+      choose_by_trial({point[ring_bytes], point[piece_bytes], most_threads_here()}, time_one);
   results.set(chosen, "stores=" + named_stores.encode(best.stores) +
                           " threads=" + std::to_string(best.threads));
   return best;

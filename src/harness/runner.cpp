@@ -3,19 +3,8 @@
 #include <deque>
 
 #include "harness/rounds.hpp"
-#include "host/host_facts.hpp"
 
 namespace stallmap {
-
-void require_room(const Plan& plan, const Target& target) {
-  for (const auto& family_plan : plan) {
-    for (const auto& planned : family_plan.cases) {
-      if (planned.point.has(kNuma)) find_placement(target.topology, planned.point[kNuma]);
-    }
-    require_room(family_plan.family->schema.name, family_plan.footprint(), target.free_bytes,
-                 available_host_bytes());
-  }
-}
 
 void record_plan(const Plan& plan, Run& run) {
   std::mt19937 any_order;
@@ -34,9 +23,8 @@ void Runner::hold_driver_open(const Target& target) {
   probe.receive(limits_.case_limit);
 }
 
-void Runner::measure_in_rounds(const Plan& plan, std::vector<Run>& runs) {
+void Runner::measure_in_rounds(const Plan& plan, std::vector<Run>& runs, RunContext& context) {
   const Target& target = runs.front().target;
-  RunContext context{limits_, {platform_, target}, json_ ? &*json_ : nullptr};
   std::deque<FamilyRunner> families;
   std::vector<std::vector<Batch>> batches;
   for (const auto& family_plan : plan) {
@@ -51,17 +39,21 @@ void Runner::measure_in_rounds(const Plan& plan, std::vector<Run>& runs) {
 }
 
 void Runner::measure(const Plan& plan, std::vector<Run>& runs) {
+  const Target& target = runs.front().target;
+  RunContext context{limits_, {platform_, target}, json_ ? &*json_ : nullptr};
   const auto close_books = [&] {
+    context.workers.clear();
     driver_holder_.reset();
     for (auto& [its_target, store] : runs) {
       store.manifest()["ended"] = utc_now();
-      store.manifest()["state_after"] = platform_.monitor(its_target.pci_bus_id())["state"];
+      store.manifest()["state_after"] = platform_.monitor(its_target.gpu())["state"];
+      context.disturbances.update_link(store.manifest());
       store.save();
     }
     if (json_) json_->write();
   };
   try {
-    measure_in_rounds(plan, runs);
+    measure_in_rounds(plan, runs, context);
   } catch (const UsageError&) {
     close_books();
     throw;
