@@ -30,7 +30,6 @@ void DisturbanceMonitor::start() {
   strangers_ = {before.processes.begin(), before.processes.end()};
   std::erase_if(once_ours_, std::bind_front(&DisturbanceMonitor::is_stranger, this));
   since_taken_.clear();
-  workers_.clear();
   if (!strangers_.empty()) check_idle_without_us();
   note(before);
   times_throttled_ = limits_.times_throttled();

@@ -82,6 +82,28 @@ def test_the_ring_wins_only_from_where_it_always_clearly_does(tmp_path, ring_tim
     assert claim in text and "40 GB/s, 80% of pinned" in text
 
 
+def test_the_ring_that_tunes_itself_stands_for_all_rings(tmp_path):
+    columns = [
+        *made_up.axis_columns("measure", "method", "bytes", "stores"),
+        made_up.column("threads", unit="threads"),
+        made_up.column("total_us_p50", "timing", "us"),
+        made_up.column("bandwidth_gbps", "timing", "GB/s"),
+    ]
+    family = made_up.MadeUpFamily("pipeline", columns)
+    for method, stores, threads, rate in (
+        ("ring", "cached", 14, 30),
+        ("ring", "auto", "", 45),
+        ("plain", "", "", 8),
+        ("pinned", "", "", 50),
+    ):
+        axes = {"method": method, "stores": stores, "threads": threads}
+        for process in range(2):
+            case = axes | {"measure": "upload", "bytes": 1024}
+            family.add(case, process, total_us_p50=1 / rate, bandwidth_gbps=rate)
+    text = said(tmp_path, family)
+    assert text.startswith("A ring that tunes itself beats") and "45 GB/s, 90% of pinned" in text
+
+
 def test_only_calls_that_froze_a_thread_are_blamed(tmp_path):
     columns = [*made_up.axis_columns("call", "victim"), made_up.column("victim_waits", "verdict")]
     family = made_up.MadeUpFamily("threads", columns)

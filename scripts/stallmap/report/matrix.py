@@ -14,6 +14,7 @@ from stallmap.report.family_tables import (
     Row,
     finding_columns,
     folded_rows,
+    headings,
     table_of,
 )
 from stallmap.report.sources import Case, Setup
@@ -57,7 +58,7 @@ def matrix_tables(
         rows = folded_rows(
             family, ((everyone[key], cells) for key, cells in answers.items() if _differ(cells))
         )
-        title, header = f"{name}: answers that differ", [*family.axes, *labels]
+        title, header = f"{name}: answers that differ", [*headings(family), *labels]
         tables.append(
             table_of(f"matrix-{name}", title, header, rows, f"{FOLDED_READING} {_MARKING}")
         )

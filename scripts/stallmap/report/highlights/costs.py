@@ -90,8 +90,10 @@ def tracing(profiler: Evidence) -> str:
 
 def ring(pipeline: Evidence) -> str:
     uploads = pipeline.where(measure="upload")
-    # Only one shape of ring is tried at every size.
-    swept = uploads.where(method="ring").smallest("bytes").largest("threads")
+    all_rings = uploads.where(method="ring")
+    by_trial = "stores" in pipeline.family.axes and all_rings.split("stores").get("auto")
+    # Only one fixed shape of ring is tried at every size.
+    swept = by_trial or all_rings.smallest("bytes").largest("threads")
     shape = {
         axis: axis_value(swept.cases[0][axis]) for axis in pipeline.family.axes if axis != "bytes"
     }
@@ -110,7 +112,8 @@ def ring(pipeline: Evidence) -> str:
         if winning
         else "does not clearly beat a plain pageable upload at the largest size"
     )
+    kind = "that tunes itself" if by_trial else f"fed by {rings.text('threads')}"
     return (
-        f"A ring fed by {rings.text('threads')} {verdict}. At {largest.text('bytes')} it reaches "
+        f"A ring {kind} {verdict}. At {largest.text('bytes')} it reaches "
         f"{largest.text('bandwidth_gbps')}, {share:.0%} of pinned bandwidth."
     )

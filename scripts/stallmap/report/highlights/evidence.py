@@ -29,7 +29,7 @@ class Evidence:
 
     def where(self, **wanted: Any) -> "Evidence":
         """The cases with these values, of which there must be some."""
-        self._need(*wanted)
+        self.need(*wanted)
         cases = [
             case
             for case in self.cases
@@ -41,7 +41,7 @@ class Evidence:
 
     def split(self, name: str) -> dict[Any, "Evidence"]:
         """By a column's value, in order, less the cases where it is empty. May be empty."""
-        self._need(name)
+        self.need(name)
         values = in_order(axis_value(case[name]) for case in self.cases)
         return {value: self.where(**{name: value}) for value in values if value != ""}
 
@@ -67,11 +67,11 @@ class Evidence:
 
     def beats(self, other: "Evidence", timing: str) -> bool:
         """Whether this case's whole band is below the other's."""
-        self._need(timing)
+        self.need(timing)
         high = max(case[f"{timing}_high"] for case in self.cases)
         return not pd.isna(high) and high < min(case[f"{timing}_low"] for case in other.cases)
 
-    def _need(self, *names: str) -> None:
+    def need(self, *names: str) -> None:
         if not self.family.columns.keys() >= set(names):
             raise NoEvidence
 

@@ -6,6 +6,7 @@ from stallmap.output.numbers import counted
 from stallmap.report.highlights.evidence import Evidence, NoEvidence, listed
 from stallmap.report.sources import Case
 from stallmap.report.spelling import call_name
+from stallmap.report.waiting import ties_streams
 
 
 def pageable_threshold(threshold: Evidence) -> str:
@@ -38,8 +39,9 @@ def later_work(ordering: Evidence) -> str:
     verdicts = ordering.split("later_waits")
     if not verdicts:
         raise NoEvidence
+    ordering.need("stream", "held", "later")
     chained = verdicts[True].cases if True in verdicts else []
-    unexplained = [case for case in chained if not _ordered_by_legacy(ordering, case)]
+    unexplained = [case for case in chained if ties_streams(case)]
     if unexplained:
         calls = listed(sorted(set(map(call_name, unexplained))))
         return f"After {calls}, work in one stream can wait for an unrelated one."
@@ -49,12 +51,6 @@ def later_work(ordering: Evidence) -> str:
             "wait for another, and only when made in the legacy stream."
         )
     return "No call that returned made one stream wait for an unrelated one."
-
-
-def _ordered_by_legacy(ordering: Evidence, case: Case) -> bool:
-    one = ordering.of([case])
-    kinds = (one.value("held"), one.value("later"))
-    return one.value("stream") == "legacy" and "nonblocking" not in kinds
 
 
 def frozen_threads(threads: Evidence) -> str:
