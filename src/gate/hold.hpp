@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <string>
 
 #include "cuda/buffer.hpp"
 #include "gate/kernel.hpp"
@@ -14,7 +15,8 @@ class Gate {
  public:
   Gate();
 
-  /// Throws Unsupported if a launch returns only when its kernel has ended.
+  /// Throws Unsupported if a launch returns only when its kernel has ended, or if the kernel does
+  /// not start until it is waited for.
   void require_asynchronous_launches();
 
  private:
@@ -22,16 +24,19 @@ class Gate {
 
   [[nodiscard]] kernels::GateFlags& flags() const;
   void launch(Micros life, cudaStream_t stream) const;
+  [[nodiscard]] bool starts_within(Micros limit) const;
 
   Buffer flags_{Memory::pinned, sizeof(kernels::GateFlags)};
   std::uint64_t ticket_ = 0;
-  std::optional<bool> launch_blocks_;
+  // Once tried: why no stream can be held, or empty.
+  std::optional<std::string> obstacle_;
 };
 
 /// Keeps a stream busy with a one-thread kernel until it is opened, destroyed, or two seconds old.
 class Hold {
  public:
-  /// Returns once the kernel runs. Throws Unsupported if launches are synchronous.
+  /// Returns once the kernel runs. Throws Unsupported if launches are synchronous, or if it
+  /// does not start.
   Hold(Gate& gate, cudaStream_t stream);
   Hold(const Hold&) = delete;
   Hold& operator=(const Hold&) = delete;
@@ -39,6 +44,12 @@ class Hold {
 
   /// Holds another stream too. If it shares a hardware queue, its kernel may wait its turn.
   void extend_to(cudaStream_t stream) const;
+
+  /// Queues a second gate in the held stream, behind whatever has been put there since the first.
+  void add_second_gate(cudaStream_t stream) const;
+
+  /// Opens the first gate alone, from any thread. True once the second has taken over.
+  [[nodiscard]] bool advance_to_second_gate(Micros limit) const;
 
   /// From any thread. Makes no CUDA call, since a waiting call may own the driver's locks.
   void open() const;
@@ -51,6 +62,7 @@ class Hold {
 
  private:
   Gate& gate_;
+  std::uint64_t first_ticket_;
 };
 
 }  // namespace stallmap

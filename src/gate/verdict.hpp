@@ -16,6 +16,12 @@ using HoldTrial = std::function<bool(Micros patience)>;
 /// The first hold for a call that takes `ungated` when nothing is held.
 Micros first_patience(Micros ungated);
 
+/// Throws Unsupported unless being stuck through `hold` says something of a call of that speed.
+void require_ample(Micros hold, Micros ungated);
+
+/// For when trials disagree. Throws Unstable unless the call returns in each of several long holds.
+void require_hiccup(Micros ungated, const HoldTrial& stuck);
+
 /// Whether the call waits for the held stream. A return proves that it does not; being stuck only
 /// suggests that it does, so longer holds must confirm that. Throws Unstable if a call that came
 /// back once is stuck through the longest hold, and Unsupported if it is too slow to tell.

@@ -1,11 +1,11 @@
 #include "gate/waits_for.hpp"
 
-#include "support/text.hpp"
+#include <vector>
 
 namespace stallmap {
 
 WaitsFor waits_for(StreamKind stream, const HeldVerdicts& held) {
-  Strings waited;
+  std::vector<std::string> waited;
   if (held.own) waited.emplace_back("its stream");
   if (held.legacy) waited.emplace_back("the legacy stream");
   if (held.other_blocking) waited.emplace_back("other blocking streams");
@@ -22,7 +22,10 @@ WaitsFor waits_for(StreamKind stream, const HeldVerdicts& held) {
   if (held.own && waited.size() == 1) {
     return {WaitScope::own_stream, "its stream but not the legacy stream"};
   }
-  return {WaitScope::other_streams, "only " + join(waited, " and ")};
+  // Not `join`, which would make the probe's library depend on fmt.
+  std::string words;
+  for (const std::string& name : waited) words += (words.empty() ? "only " : " and ") + name;
+  return {WaitScope::other_streams, words};
 }
 
 }  // namespace stallmap

@@ -14,12 +14,12 @@ namespace {
 // Seen running this often, a thread has had its chance to return.
 constexpr int kTurns = 3;
 
+}  // namespace
+
 bool asleep(pid_t thread) {
   const std::string stat = read_text("/proc/self/task/" + std::to_string(thread) + "/stat");
   return stat.find(") R ") == std::string::npos;
 }
-
-}  // namespace
 
 StallWatcher::StallWatcher(Micros patience, std::function<void()> on_stuck) {
   clockid_t cpu_clock{};

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <atomic>
 #include <condition_variable>
 #include <functional>
@@ -10,6 +12,9 @@
 #include "support/clock.hpp"
 
 namespace stallmap {
+
+/// Whether a thread of this process is neither running nor waiting for a CPU.
+bool asleep(pid_t thread);
 
 /// Watches the thread that made it, and calls `on_stuck` from another thread once it has gone
 /// `patience` without a `tick`. A thread that is merely waiting for a CPU does not count as stuck.
