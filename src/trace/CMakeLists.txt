@@ -48,13 +48,13 @@ add_library(stallmap_recorder MODULE
 target_include_directories(stallmap_recorder SYSTEM PRIVATE
   $<TARGET_PROPERTY:CUDA::cupti,INTERFACE_INCLUDE_DIRECTORIES>)
 target_compile_definitions(stallmap_recorder PRIVATE
-  STALLMAP_CUPTI_FOLDER="$<TARGET_FILE_DIR:CUDA::cupti>")
+  STALLMAP_CUPTI_FOLDER="$<$<NOT:$<BOOL:${STALLMAP_PORTABLE}>>:$<TARGET_FILE_DIR:CUDA::cupti>>")
 target_link_libraries(stallmap_recorder PRIVATE stallmap_record_writer)
 # It lives inside other people's programs, so it brings its own C++ library, exports only its
-# entry points, and is never unloaded.
+# entry points, and is never unloaded. Unused parts of that library would need a newer glibc.
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/recorder/exports.map)
 target_link_options(stallmap_recorder PRIVATE
-  -static-libstdc++ LINKER:--version-script=${exports} LINKER:-z,nodelete)
+  -static-libstdc++ LINKER:--version-script=${exports} LINKER:-z,nodelete LINKER:--gc-sections)
 set_target_properties(stallmap_recorder PROPERTIES
   LINK_DEPENDS ${exports}
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${recorder_folder})

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
+#include <array>
 #include <cstdlib>
 #include <filesystem>
 #include <stdexcept>
@@ -33,14 +34,44 @@ Strings loaded_cuptis() {
   return paths;
 }
 
+void add_pip_folders(Strings& folders, const fs::path& packages) {
+  for (const char* folder : {"nvidia/cu13/lib", "nvidia/cuda_cupti/lib"}) {
+    add_unique(folders, (packages / folder).string());
+  }
+}
+
 /// Where pip puts CUPTI, in each folder of packages that the program has loaded code from.
 void add_package_folders(Strings& folders) {
   constexpr std::string_view kPackages = "-packages/";
   for (const LoadedBinary& binary : loaded_binaries()) {
     const std::size_t found = binary.path.rfind(kPackages);
     if (found == std::string::npos) continue;
-    for (const char* folder : {"nvidia/cu13/lib", "nvidia/cuda_cupti/lib"}) {
-      add_unique(folders, binary.path.substr(0, found + kPackages.size()) + folder);
+    add_pip_folders(folders, binary.path.substr(0, found + kPackages.size()));
+  }
+}
+
+/// The same for the environment that stallmap is installed in, which serves programs that are not
+/// Python. The recorder is in its `lib/stallmap`, and its packages in `lib/python3.N`.
+void add_own_package_folders(Strings& folders) {
+  Dl_info recorder{};
+  if (dladdr(&kNames, &recorder) == 0) return;
+  const fs::path lib = fs::path(recorder.dli_fname).parent_path().parent_path();
+  std::error_code error;
+  for (fs::directory_iterator entry(lib, error), end; entry != end; entry.increment(error)) {
+    if (!entry->path().filename().native().starts_with("python")) continue;
+    for (const char* packages : {"site-packages", "dist-packages"}) {
+      add_pip_folders(folders, entry->path() / packages);
+    }
+  }
+}
+
+void add_toolkit_folders(Strings& folders) {
+  const std::array<const char*, 3> toolkits{std::getenv("CUDA_HOME"), std::getenv("CUDA_PATH"),
+                                            "/usr/local/cuda"};
+  for (const char* toolkit : toolkits) {
+    if (toolkit == nullptr || *toolkit != '/') continue;
+    for (const char* folder : {"lib64", "lib", "extras/CUPTI/lib64"}) {
+      folders.push_back(fs::path(toolkit) / folder);
     }
   }
 }
@@ -119,9 +150,10 @@ std::vector<std::string> cupti_candidates() {
   Strings folders;
   add_package_folders(folders);
   add_loader_folders(folders);
-  folders.emplace_back(STALLMAP_CUPTI_FOLDER);
+  if (*STALLMAP_CUPTI_FOLDER != '\0') folders.emplace_back(STALLMAP_CUPTI_FOLDER);
+  add_own_package_folders(folders);
   add_cached_folders(folders);
-  folders.insert(folders.end(), {"/usr/local/cuda/lib64", "/usr/local/cuda/extras/CUPTI/lib64"});
+  add_toolkit_folders(folders);
   Strings paths;
   for (const std::string& folder : folders) {
     for (const char* name : kNames) {
