@@ -13,13 +13,24 @@ foreach(library benchmark::benchmark fmt::fmt)
   endif()
 endforeach()
 
-# A wheel gets its Python from pyproject.toml.
+# The probe, for find_package(stallmap).
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file(stallmapConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+install(TARGETS stallmap_probe LIBRARY DESTINATION ${STALLMAP_INSTALL_ROOT}/lib)
+install(DIRECTORY include/ DESTINATION ${STALLMAP_INSTALL_ROOT}/include)
+install(FILES cmake/stallmapConfig.cmake ${PROJECT_BINARY_DIR}/stallmapConfigVersion.cmake
+        DESTINATION ${STALLMAP_INSTALL_ROOT}/lib/cmake/stallmap)
+
+# A wheel gets its Python from pyproject.toml. The binding has a copy of the library beside it,
+# because pip decides how far apart packages and other files lie.
 if(SKBUILD)
+  install(TARGETS stallmap_probe LIBRARY DESTINATION stallmap/probing)
   return()
 endif()
 
 install(DIRECTORY scripts/ DESTINATION share/stallmap USE_SOURCE_PERMISSIONS
         PATTERN __pycache__ EXCLUDE REGEX "/scripts/(peers\\.py|peer_comparison)$" EXCLUDE)
+install(TARGETS stallmap_probe LIBRARY DESTINATION share/stallmap/stallmap/probing)
 install(FILES LICENSE DESTINATION share/stallmap)
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/links)
 foreach(script report compare)

@@ -54,5 +54,6 @@ stallmap_add_pytest(python tests/python cpu)
 stallmap_add_pytest(command tests/command/cpu cpu)
 stallmap_add_pytest(command-on-gpu tests/command/gpu gpu RESOURCE_LOCK gpu)
 
+add_subdirectory(probe)
 add_subdirectory(trace)
 add_subdirectory(fuzz)

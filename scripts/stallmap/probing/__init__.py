@@ -1,0 +1,1 @@
+"""The binding of the probe. It imports nothing outside the standard library."""

@@ -1,0 +1,175 @@
+// The probe has a CUDA runtime of its own. Every runtime in a process works in the context that the
+// driver holds as current for the thread, and streams are the driver's, so it shares the caller's.
+
+#include <cuda.h>
+#include <dlfcn.h>
+
+#include <string>
+
+#include "cuda/check.hpp"
+#include "cuda/handles.hpp"
+#include "gate/hold.hpp"
+#include "kernels/spin.hpp"
+#include "probe/streams.hpp"
+#include "support/errors.hpp"
+
+namespace stallmap::probing {
+namespace {
+
+// An eighth of the queue: enough room for another thread to get its turn.
+constexpr int kPadding = 128;
+
+// The library must load where there is no driver, so it is not linked to one.
+template <class Function, class... Arguments>
+void call_driver(const char* name, Arguments... arguments) {
+  static void* const driver = dlopen("libcuda.so.1", RTLD_NOW);
+  auto* const function = reinterpret_cast<Function*>(dlsym(driver, name));
+  if (function == nullptr || function(arguments...) != CUDA_SUCCESS) {
+    throw std::runtime_error(std::string("the driver refused ") + name);
+  }
+}
+
+CUcontext current_context() {
+  CUcontext context = nullptr;
+  call_driver<decltype(cuCtxGetCurrent)>("cuCtxGetCurrent", &context);
+  return context;
+}
+
+CUcontext context_of(cudaStream_t stream) {
+  CUcontext context = nullptr;
+  call_driver<decltype(cuStreamGetCtx)>("cuStreamGetCtx", stream, &context);
+  return context;
+}
+
+void require_gpu() {
+  int count = 0;
+  const cudaError_t error = cudaGetDeviceCount(&count);
+  if (error == cudaSuccess) return;
+  int driver = 0;
+  cudaDriverGetVersion(&driver);
+  if (driver == 0) throw Unsupported("there is no GPU, or no NVIDIA driver");
+  if (error == cudaErrorInsufficientDriver) {
+    throw Unsupported("the driver is for CUDA " + std::to_string(driver / 1000) +
+                      ", and this stallmap was built with CUDA " +
+                      std::to_string(CUDART_VERSION / 1000));
+  }
+  throw Unsupported(std::string("there is no GPU to use: ") + cudaGetErrorString(error));
+}
+
+// Asking leaves a capture as it is, which nearly any other call would not. The legacy stream
+// answers for all blocking streams.
+void require_no_capture(cudaStream_t own) {
+  for (cudaStream_t stream : {own, cudaStreamLegacy}) {
+    cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+    const cudaError_t error = cudaStreamIsCapturing(stream, &status);
+    if (error == cudaErrorStreamCaptureImplicit || status != cudaStreamCaptureStatusNone) {
+      throw Unsupported("a stream capture is active, so work is recorded and not run");
+    }
+    check(error);
+  }
+}
+
+StreamKind kind_of(cudaStream_t stream) {
+  if (stream == cudaStreamLegacy) return StreamKind::legacy;
+  if (stream == cudaStreamPerThread) return StreamKind::per_thread;
+  unsigned flags = 0;
+  check(cudaStreamGetFlags(stream, &flags));
+  return (flags & cudaStreamNonBlocking) != 0 ? StreamKind::nonblocking : StreamKind::blocking;
+}
+
+void launch_empty(cudaStream_t stream) { check(kernels::spin(1, 0, nullptr, stream)); }
+
+using Handles = std::array<cudaStream_t, kTargets.size()>;
+
+cudaStream_t handle(const Handles& handles, Target target) {
+  return handles.at(static_cast<std::size_t>(target));
+}
+
+class CudaHold final : public StreamHold {
+ public:
+  CudaHold(Gate& gate, const Handles& handles, Target target)
+      : handles_(handles), held_(handle(handles, target)), hold_(gate, held_) {}
+
+  void extend_to(Target target) override { hold_.extend_to(handle(handles_, target)); }
+
+  void pad() override {
+    for (int launched = 0; launched < kPadding; ++launched) launch_empty(held_);
+    hold_.add_second_gate(held_);
+  }
+
+  // If the GPU is too busy for that, nothing gets through, and the wait is taken for a real one.
+  void make_room() override {
+    static_cast<void>(hold_.advance_to_second_gate(std::chrono::milliseconds(100)));
+  }
+
+  void open() override { hold_.open(); }
+  void finish() override { hold_.finish(); }
+
+ private:
+  Handles handles_;
+  cudaStream_t held_;
+  Hold hold_;
+};
+
+class CudaStreams final : public Streams {
+ public:
+  explicit CudaStreams(cudaStream_t own)
+      : handles_{own, cudaStreamLegacy, blocking_.get(), nonblocking_.get()}, kind_(kind_of(own)) {
+    const bool is_default = kind_ == StreamKind::legacy || kind_ == StreamKind::per_thread;
+    if (!is_default && context_of(own) != context_) {
+      throw Unsupported("the stream belongs to another device or context than the current one");
+    }
+    check(cudaGetDevice(&device_));
+    // A kernel's first launch loads it, which waits for every stream. So the probe's two kernels
+    // are first launched here.
+    launch_empty(nonblocking_.get());
+    stallmap::drain();
+    gate_.require_asynchronous_launches();
+  }
+
+  [[nodiscard]] StreamKind own_kind() const override { return kind_; }
+  [[nodiscard]] int device() const override { return device_; }
+
+  void drain() override {
+    if (current_context() != context_) {
+      throw Unsupported("the callable makes another device or context current");
+    }
+    stallmap::drain();
+  }
+
+  std::unique_ptr<StreamHold> hold(Target target) override {
+    return std::make_unique<CudaHold>(gate_, handles_, target);
+  }
+
+  void adopt_thread() override {
+    call_driver<decltype(cuCtxSetCurrent)>("cuCtxSetCurrent", context_);
+    launch_empty(nonblocking_.get());
+  }
+
+  // No other thread can name the caller's per-thread stream. The legacy stream follows it.
+  void launch_beside(Target target) override {
+    cudaStream_t stream = handle(handles_, target);
+    launch_empty(stream == cudaStreamPerThread ? cudaStreamLegacy : stream);
+  }
+
+ private:
+  // First, because making a stream makes a context current if none is.
+  Stream blocking_ = make_stream(cudaStreamDefault);
+  Stream nonblocking_ = make_stream(cudaStreamNonBlocking);
+  CUcontext context_ = current_context();
+  Gate gate_;
+  Handles handles_;
+  StreamKind kind_;
+  int device_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Streams> open_streams(CUstream_st* own) {
+  if (own == nullptr) own = cudaStreamLegacy;
+  require_gpu();
+  require_no_capture(own);
+  return std::make_unique<CudaStreams>(own);
+}
+
+}  // namespace stallmap::probing

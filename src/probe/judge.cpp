@@ -1,0 +1,104 @@
+// The rules are the suite's (gate/verdict.hpp). But a user's code is not one CUDA call: its time
+// varies from run to run, and it can fill the launch queue. So a wait is checked once more.
+
+#include "probe/judge.hpp"
+
+#include <algorithm>
+
+#include "gate/verdict.hpp"
+#include "support/errors.hpp"
+
+namespace stallmap::probing {
+namespace {
+
+using std::chrono::milliseconds;
+
+class Judge {
+ public:
+  Judge(Streams& streams, const Subject& subject)
+      : own_kind_(streams.own_kind()), trials_(streams, subject) {}
+
+  Evidence run(bool first_use) {
+    if (first_use) {
+      evidence_.first_run_waited = first_run_waits();
+    } else {
+      trials_.unheld();
+    }
+    slowest_ = trials_.unheld();
+    if (slowest_ > kLongestHold || evidence_.first_run_waited)
+      require_ample(kLongestHold, slowest_);
+
+    for (std::size_t index = 0; index < kTargets.size(); ++index) {
+      const bool same_as_own = kTargets[index] == Target::legacy && own_kind_ == StreamKind::legacy;
+      evidence_.waited[index] = same_as_own ? evidence_.waited[0] : waits_for(kTargets[index]);
+    }
+    return evidence_;
+  }
+
+ private:
+  // There is only one first run, and no time to compare it with. What ties it to the gate is that
+  // it outlasts the longest hold and then ends at once.
+  bool first_run_waits() {
+    const Trials::Outcome outcome = trials_.all_held(kLongestHold);
+    if (outcome.after_opening > kLongestHold / 12) {
+      throw Unsupported(
+          "the first run is so slow by itself that a wait in it cannot be told apart");
+    }
+    return outcome.stuck;
+  }
+
+  bool learn_from(const Trials::Outcome& outcome) {
+    slowest_ = std::max(slowest_, outcome.after_opening);
+    return outcome.stuck;
+  }
+
+  HoldTrial holding(Target target) {
+    return [=, this](Micros patience) { return learn_from(trials_.held(target, patience)); };
+  }
+
+  bool waits_for(Target target) {
+    if (!decide_waits(slowest_, holding(target))) return false;
+    if (!confirmed_) confirmed_ = confirm(target);
+    return confirmed_;
+  }
+
+  bool confirm(Target target) {
+    constexpr int kMoreSamples = 3;
+    for (int sample = 0; sample < kMoreSamples; ++sample) {
+      slowest_ = std::max(slowest_, trials_.unheld());
+    }
+    Micros patience{};
+    Trials::Inspection seen;
+    // A run that goes on for long after the opening was slow by itself, and calls for a longer
+    // hold.
+    do {
+      patience = std::min(milliseconds(10) + 3 * first_patience(slowest_), kLongestHold);
+      require_ample(patience, slowest_);
+      seen = trials_.inspected(target, patience);
+      if (!learn_from(seen)) {
+        require_hiccup(slowest_, holding(target));
+        return false;
+      }
+    } while (patience < 3 * slowest_);
+
+    evidence_.full_queue =
+        !seen.had_room &&
+        trials_.room_helps(target, std::min(3 * first_patience(slowest_), kLongestHold));
+    return true;
+  }
+
+  StreamKind own_kind_;
+  Trials trials_;
+  Evidence evidence_;
+  // The longest that a warmed run has been seen to take with nothing in its way.
+  Micros slowest_{};
+  bool confirmed_ = false;
+};
+
+}  // namespace
+
+Evidence judge(Streams& streams, const Subject& subject, bool first_use) {
+  return Judge(streams, subject).run(first_use);
+}
+
+}  // namespace stallmap::probing

@@ -1,0 +1,91 @@
+#include "probe/trials.hpp"
+
+#include <atomic>
+
+#include "gate/watcher.hpp"
+
+namespace stallmap::probing {
+
+void Trials::prepare() {
+  subject_.prepare();
+  streams_.drain();
+}
+
+Bystanders& Trials::bystanders() {
+  if (!bystanders_) bystanders_.emplace(streams_);
+  return *bystanders_;
+}
+
+Trials::Outcome Trials::call_during(StreamHold& hold, Micros patience,
+                                    const std::function<void()>& when_stuck) {
+  Outcome outcome;
+  std::atomic<bool> returned = false;
+  Clock::time_point opened;
+  StallWatcher watcher(patience, [&] {
+    when_stuck();
+    outcome.stuck = !returned;
+    opened = Clock::now();
+    hold.open();
+  });
+  subject_.call();
+  returned = true;
+  const Clock::time_point end = Clock::now();
+  watcher.stop();
+  if (outcome.stuck) outcome.after_opening = end - opened;
+  hold.open();
+  if (bystanders_) bystanders_->wait();
+  streams_.drain();
+  hold.finish();
+  return outcome;
+}
+
+Micros Trials::unheld() {
+  prepare();
+  const Micros took(time_us(subject_.call));
+  streams_.drain();
+  return took;
+}
+
+Trials::Outcome Trials::held(Target target, Micros patience) {
+  prepare();
+  return call_during(*streams_.hold(target), patience, [] {});
+}
+
+Trials::Outcome Trials::all_held(Micros patience) {
+  prepare();
+  const auto hold = streams_.hold(Target::other_nonblocking);
+  // The legacy stream comes last, since a blocking stream's gate could not start behind it.
+  hold->extend_to(Target::other_blocking);
+  if (streams_.own_kind() != StreamKind::legacy) hold->extend_to(Target::own);
+  hold->extend_to(Target::legacy);
+  return call_during(*hold, patience, subject_.note_held);
+}
+
+Trials::Inspection Trials::inspected(Target target, Micros patience) {
+  Bystanders& others = bystanders();
+  prepare();
+  bool had_room = false;
+  const Outcome outcome = call_during(*streams_.hold(target), patience, [&] {
+    subject_.note_held();
+    others.launch(target);
+    had_room = others.get_through();
+  });
+  return {outcome, had_room};
+}
+
+bool Trials::room_helps(Target target, Micros patience) {
+  Bystanders& others = bystanders();
+  prepare();
+  const auto hold = streams_.hold(target);
+  hold->pad();
+  bool helped = false;
+  call_during(*hold, patience, [&] {
+    others.launch(target);
+    if (others.get_through()) return;
+    hold->make_room();
+    helped = others.get_through();
+  });
+  return helped;
+}
+
+}  // namespace stallmap::probing

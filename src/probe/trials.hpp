@@ -1,0 +1,62 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "probe/bystanders.hpp"
+#include "probe/streams.hpp"
+
+namespace stallmap::probing {
+
+/// The code under test. Its steps may throw, which opens any hold.
+struct Subject {
+  std::function<void()> prepare;
+  std::function<void()> call;
+  /// From another thread, while `call` is stuck in a trial that may decide the verdict.
+  std::function<void()> note_held;
+};
+
+/// The ways to run the subject once. Each starts and ends with an idle device.
+class Trials {
+ public:
+  Trials(Streams& streams, Subject subject) : streams_(streams), subject_(std::move(subject)) {}
+
+  /// With nothing held. Returns how long the call took.
+  Micros unheld();
+
+  struct Outcome {
+    /// It had not returned when the gate was opened.
+    bool stuck = false;
+    /// How long it went on after that, which no hold can be blamed for.
+    Micros after_opening{};
+  };
+
+  Outcome held(Target target, Micros patience);
+
+  /// With every stream held at once, and the call's place noted.
+  Outcome all_held(Micros patience);
+
+  struct Inspection : Outcome {
+    /// While the call was stuck, another thread could launch into the held stream.
+    bool had_room = false;
+  };
+
+  /// Like `held`, with the call's place noted.
+  Inspection inspected(Target target, Micros patience);
+
+  /// Whether what stops the call is a full queue. Other threads cannot launch behind a full queue,
+  /// but neither can they behind a call that waits with the driver's lock. The difference is that
+  /// room in the queue lets them through, though the stream stays held.
+  bool room_helps(Target target, Micros patience);
+
+ private:
+  void prepare();
+  Bystanders& bystanders();
+  Outcome call_during(StreamHold& hold, Micros patience, const std::function<void()>& when_stuck);
+
+  Streams& streams_;
+  Subject subject_;
+  std::optional<Bystanders> bystanders_;
+};
+
+}  // namespace stallmap::probing

@@ -1,0 +1,16 @@
+add_library(toy_probe SHARED toy_gpu.cpp)
+target_include_directories(toy_probe PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(toy_probe PUBLIC stallmap_probe_rules)
+
+stallmap_add_tests(probe_rule_tests SOURCES per_thread.cpp rules_test.cpp LIBRARIES toy_probe
+  PROPERTIES LABELS cpu)
+stallmap_add_tests(probe_gpu_tests SOURCES gpu_test.cpp per_thread.cpp
+  LIBRARIES stallmap::probe stallmap_cuda
+  PROPERTIES LABELS gpu RESOURCE_LOCK gpu)
+
+stallmap_add_pytest(probe-python tests/probe/test_binding.py cpu)
+stallmap_add_pytest(probe-python-on-gpu tests/probe/test_on_gpu.py gpu RESOURCE_LOCK gpu)
+if(STALLMAP_SANITIZER_RUNTIME)
+  set_property(TEST probe-python probe-python-on-gpu APPEND PROPERTY ENVIRONMENT
+    LD_PRELOAD=${STALLMAP_SANITIZER_RUNTIME} LSAN_OPTIONS=detect_leaks=0)
+endif()
