@@ -42,6 +42,14 @@ void Bystanders::launch(Target target) {
   });
 }
 
+Micros Bystanders::cpu_used() const {
+  Micros used{};
+  for (std::size_t member = 0; member < kBystanders; ++member) {
+    used += cpu_time(threads_[member].cpu_clock);
+  }
+  return used;
+}
+
 bool Bystanders::get_through() const {
   std::vector<Micros> used;
   for (const Thread& thread : threads_) used.push_back(cpu_time(thread.cpu_clock));

@@ -24,6 +24,9 @@ class Bystanders {
   /// Waits until a launch has returned, or until all threads have had their chance.
   [[nodiscard]] bool get_through() const;
 
+  /// The processor time that they have used. It stands still while they sleep behind a lock.
+  [[nodiscard]] Micros cpu_used() const;
+
   /// Once the stream has been opened.
   void wait() { team_.wait(); }
 

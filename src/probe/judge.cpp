@@ -81,10 +81,17 @@ class Judge {
       }
     } while (patience < 3 * slowest_);
 
-    evidence_.full_queue =
-        !seen.had_room &&
-        trials_.room_helps(target, std::min(3 * first_patience(slowest_), kLongestHold));
+    evidence_.full_queue = !seen.had_room && fills_queue(target);
     return true;
+  }
+
+  bool fills_queue(Target target) {
+    const Micros patience = std::min(3 * first_patience(slowest_), kLongestHold);
+    constexpr int kMostTries = 5;
+    for (int tries = 0; tries < kMostTries; ++tries) {
+      if (const std::optional<bool> helped = trials_.room_helps(target, patience)) return *helped;
+    }
+    return false;
   }
 
   StreamKind own_kind_;

@@ -73,17 +73,19 @@ Trials::Inspection Trials::inspected(Target target, Micros patience) {
   return {outcome, had_room};
 }
 
-bool Trials::room_helps(Target target, Micros patience) {
+std::optional<bool> Trials::room_helps(Target target, Micros patience) {
   Bystanders& others = bystanders();
   prepare();
   const auto hold = streams_.hold(target);
   hold->pad();
-  bool helped = false;
+  std::optional<bool> helped = false;
   call_during(*hold, patience, [&] {
     others.launch(target);
     if (others.get_through()) return;
+    const Micros used = others.cpu_used();
     hold->make_room();
     helped = others.get_through();
+    if (!*helped && others.cpu_used() != used) helped.reset();
   });
   return helped;
 }

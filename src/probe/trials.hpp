@@ -47,7 +47,8 @@ class Trials {
   /// Whether what stops the call is a full queue. Other threads cannot launch behind a full queue,
   /// but neither can they behind a call that waits with the driver's lock. The difference is that
   /// room in the queue lets them through, though the stream stays held.
-  bool room_helps(Target target, Micros patience);
+  /// Nothing if the threads stirred but none got through: the call may have taken all the room.
+  std::optional<bool> room_helps(Target target, Micros patience);
 
  private:
   void prepare();

@@ -1,0 +1,17 @@
+# What .ci/wheel builds with. Each version is chosen for where the wheel must run.
+channels: [conda-forge]
+dependencies:
+  # Ubuntu 22.04 has glibc 2.35 and GCC 12's C++ library.
+  - sysroot_linux-64=2.34
+  - gxx_linux-64=12
+  # Built by GCC 12 too. The wheel carries the first two.
+  - benchmark=1.8.4
+  - fmt=10.2.1
+  - cli11=2.3
+  - nlohmann_json=3.11
+  # CUDA 12's runtime works on the drivers of both CUDA 12 and 13, and 12.9 knows Blackwell.
+  - cuda-version=12.9
+  - cuda-nvcc
+  - cuda-cudart-static
+  - cuda-cupti-dev
+  - cuda-nvtx-dev
