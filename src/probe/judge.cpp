@@ -48,7 +48,10 @@ class Judge {
   }
 
   bool learn_from(const Trials::Outcome& outcome) {
-    slowest_ = std::max(slowest_, outcome.after_opening);
+    // Less than this is the time that it takes to wake up.
+    if (outcome.after_opening > first_patience({})) {
+      slowest_ = std::max(slowest_, outcome.after_opening);
+    }
     return outcome.stuck;
   }
 
