@@ -11,6 +11,7 @@ import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryFile
 
 from stallmap.probing.result import Frame
 
@@ -27,7 +28,7 @@ _STANDARD_LIBRARY = Path(os.__file__).parent
 def stack_on_signal() -> Iterator[list[Frame]]:
     """On leaving, fills its list with the stack at the last SIGNAL, innermost frame first."""
     stack: list[Frame] = []
-    with open(os.memfd_create("stallmap-stack"), "w+", encoding="ascii") as dumps:
+    with TemporaryFile("w+", encoding="ascii") as dumps:
         faulthandler.register(SIGNAL, dumps, all_threads=False)
         try:
             yield stack
