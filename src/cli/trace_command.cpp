@@ -30,16 +30,23 @@ CLI::App* add_trace_command(CLI::App& app, TraceOptions& options) {
       },
       "");
   command
-      ->add_option("--delay", options.window.delay, "Count only from this long after CUDA started")
-      ->type_name("SECONDS")
-      ->check(seconds);
-  command->add_option("--duration", options.window.duration, "Count only for this long")
+      ->add_option("--delay", options.window.delay,
+                   "Begin this long after CUDA, the range or the profiler started")
       ->type_name("SECONDS")
       ->check(seconds);
   command
-      ->add_option("--range", options.window.range,
-                   "Count only from the first to the last call in this NVTX range")
-      ->type_name("NAME");
+      ->add_option("--duration", options.window.duration,
+                   "End after this long, and report while the program runs on")
+      ->type_name("SECONDS")
+      ->check(seconds);
+  auto* range = command
+                    ->add_option("--range", options.window.range,
+                                 "Count only from the first to the last time in this NVTX range")
+                    ->type_name("NAME");
+  command
+      ->add_flag("--profiler-api", options.window.profiler_api,
+                 "Count only from cudaProfilerStart to cudaProfilerStop")
+      ->excludes(range);
   auto* keep = command->add_flag("--keep-arguments", options.keep_arguments,
                                  "Save and print the whole command line, secrets included");
   auto* replay =

@@ -10,15 +10,15 @@ add_library(stallmap_trace STATIC
   analysis/findings.cpp analysis/gains.cpp analysis/host_threads.cpp analysis/inventory.cpp
   analysis/name_cache.cpp analysis/notes.cpp analysis/period.cpp analysis/place.cpp
   analysis/prediction.cpp analysis/ranking.cpp analysis/schedule.cpp analysis/schedule_builder.cpp
-  analysis/waits.cpp analysis/work_index.cpp
+  analysis/side_effects.cpp analysis/sleeps.cpp analysis/waits.cpp analysis/work_index.cpp
   launch/budget.cpp launch/commands.cpp launch/injection.cpp launch/program.cpp
-  launch/self_trace.cpp launch/shared_folder.cpp launch/signal_relay.cpp
+  launch/self_trace.cpp launch/shared_folder.cpp launch/signal_relay.cpp launch/window_watch.cpp
   output/advice.cpp output/against.cpp output/output_folder.cpp output/story.cpp
   output/summary.cpp output/tables.cpp output/timeline.cpp
   output/trace_folder.cpp output/wording.cpp
   saved/command_name.cpp saved/demangle.cpp saved/elf_file.cpp saved/files.cpp
   saved/format1_checks.cpp saved/manifest.cpp saved/printable.cpp saved/process.cpp
-  saved/read_process.cpp saved/saved_trace.cpp saved/symbols.cpp)
+  saved/read_process.cpp saved/saved_trace.cpp saved/symbols.cpp saved/window.cpp)
 target_compile_definitions(stallmap_trace PRIVATE
   STALLMAP_PRIVATE_FOLDER="../${recorder_folder}" STALLMAP_WITNESS="signal-witness")
 target_link_libraries(stallmap_trace PUBLIC stallmap_support stallmap_trace_format ${CMAKE_DL_LIBS})
@@ -31,7 +31,8 @@ install(TARGETS signal-witness RUNTIME DESTINATION ${STALLMAP_INSTALL_ROOT}/${re
 
 # The part of the recorder that needs no CUPTI, and so is tested without a GPU.
 add_library(stallmap_record_writer OBJECT recorder/loaded_binaries.cpp recorder/nvtx_ranges.cpp
-  recorder/origin.cpp recorder/python_frames.cpp recorder/record_file.cpp recorder/sudden_exit.cpp)
+  recorder/origin.cpp recorder/python_frames.cpp recorder/record_file.cpp recorder/sudden_exit.cpp
+  recorder/live_window.cpp recorder/sleep_watch.cpp)
 target_include_directories(stallmap_record_writer SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
 target_link_libraries(stallmap_record_writer PUBLIC
   stallmap_trace_format Threads::Threads ${CMAKE_DL_LIBS})

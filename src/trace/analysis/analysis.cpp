@@ -21,6 +21,7 @@ void mark_gains(const Prediction& prediction, std::vector<Stall>& stalls) {
     if (stall.suspect == kNone) continue;
     const Prediction::Suspect& suspect = prediction.suspects()[stall.suspect];
     stall.is_worth_curing = suspect.joint_gain > 0;
+    stall.is_latent = suspect.is_latent;
     stall.gain = stall.is_worth_curing ? suspect.joint_gain : suspect.gain_alone;
   }
 }
@@ -50,8 +51,9 @@ class OriginSamples {
 
 }  // namespace
 
-Analysis::Analysis(const Manifest& manifest, std::string wanted_kernel, Window window) {
-  findings_.window = std::move(window);
+Analysis::Analysis(const Manifest& manifest, std::string wanted_kernel, Window window)
+    : window_(std::move(window)) {
+  findings_.has_window = window_.is_chosen();
   findings_.command = manifest.command;
   findings_.wanted_kernel = std::move(wanted_kernel);
   switch_to(manifest);
@@ -61,9 +63,10 @@ std::vector<Stall> Analysis::add(const Process& process, std::size_t most_kept) 
   const WorkIndex work(process);
   NameCache name_cache(process, manifest_->symbols);
   const Context context{process, work, name_cache};
-  period_ = find_period(process, findings_.window);
+  period_ = find_period(process, window_);
+  findings_.has_window |= period_.is_chosen;
   ++findings_.processes;
-  findings_.calls += process.calls.size();
+  findings_.calls += process.calls.size() - process.sleeps_among_calls;
   findings_.records += process.records;
   findings_.dropped += process.dropped;
   findings_.recorded_time += static_cast<double>(process.ended - process.started);
@@ -127,7 +130,9 @@ std::vector<Stall> Analysis::add_stalls(const Context& context, std::size_t most
     add_gains(*prediction);
     mark_gains(*prediction, kept);
   }
-  std::erase_if(kept, [](const Stall& stall) { return stall.is_short && !stall.is_worth_curing; });
+  std::erase_if(kept, [](const Stall& stall) {
+    return stall.is_short && !stall.is_worth_curing && !stall.is_latent;
+  });
   keep_longest(kept, most_kept);
   return kept;
 }
@@ -176,6 +181,10 @@ StallSite& Analysis::add_stall(const Context& context, const Stall& stall,
     const Place& holder = name_cache.entry(*stall.holder).place;
     site.holders.amounts[holder.call + " from " + holder.site.describe()] += lost;
   }
+  if (stall.host_function != nullptr) {
+    const std::string queued = name_cache.entry(*stall.host_function).place.site.describe();
+    site.awaited.amounts["a host function from " + queued] += static_cast<double>(stall.waiting);
+  }
   if (const std::string& range = process.text(process.origin(origin).range); !range.empty()) {
     site.ranges.amounts[range] += lost;
   }
@@ -198,8 +207,9 @@ Findings Analysis::finish() && {
     if (is_listed(site)) listed_suspects.insert(site.suspect);
   }
   for (StallSite& site : ranked(stalls_, &StallSite::lost)) {
-    // A line that is worth curing has a row, however little time it lost.
-    if (is_listed(site) || (site.finding != 0 && !listed_suspects.contains(site.suspect))) {
+    // A line that is worth curing, now or later, has a row, however little time it lost.
+    const bool matters = site.finding != 0 || site.is_latent;
+    if (is_listed(site) || (matters && !listed_suspects.contains(site.suspect))) {
       findings_.stalls.push_back(std::move(site));
     } else if (is_set_up(site)) {
       findings_.set_up.amounts[site.place.call] += site.lost;

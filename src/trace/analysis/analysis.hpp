@@ -61,9 +61,12 @@ class Analysis {
   const Manifest* manifest_ = nullptr;
   std::set<std::string> noted_;
   Findings findings_;
+  Window window_;
   Period period_;
   std::map<std::string, std::uint64_t> calls_;  // by the key of their place
   std::map<std::string, double> gains_alone_;   // by suspect
+  std::map<std::string, double> gains_batched_;
+  std::set<std::string> latent_;
   std::vector<JointGain> joint_gains_;
   std::map<std::tuple<std::string, Cause, Evidence, Memory, Memory>, StallSite, std::less<>>
       stalls_;

@@ -17,6 +17,7 @@ Diagnosis::Diagnosis(const Process& process, const WorkIndex& work)
     }
   }
   std::ranges::sort(lock_holders_, {}, &CallRecord::end);
+  find_first_graph_launches();
 }
 
 Stall Diagnosis::begin(const CallRecord& call, Cause cause, Evidence evidence) const {
@@ -27,8 +28,24 @@ Stall Diagnosis::begin(const CallRecord& call, Cause cause, Evidence evidence) c
 
 std::optional<Stall> Diagnosis::explain(const CallRecord& call) {
   const Function& function = process_.function(call);
-  if (function.kind == CallKind::kEventRecord) event_records_[call.event] = &call;
-  if (function.name.ends_with("StreamWaitEvent")) waits_for_events_ = true;
+  std::optional<Stall> stall = find_cause(call, function);
+  if (stall) {
+    blame_host_function(*stall);
+    blame_pool(*stall, function);
+  }
+  follow(call, function);
+  return stall;
+}
+
+std::optional<Stall> Diagnosis::find_cause(const CallRecord& call, const Function& function) const {
+  if (function.kind == CallKind::kSleepForInput) {
+    return begin(call, Cause::kSleepForInput, Evidence::kInferred);
+  }
+  if (function.kind == CallKind::kSleepForGpu) {
+    Stall stall = begin(call, Cause::kSleepForGpu, Evidence::kInferred);
+    wait_for_device(stall);
+    return stall;
+  }
   if (call.created_context != 0) return std::nullopt;
   if (auto stall = recorded_overhead(call)) return stall;
   const bool hung = call.end == 0 && is_synchronize(function.kind);
@@ -49,6 +66,7 @@ std::optional<Stall> Diagnosis::explain(const CallRecord& call) {
   if (auto loading = lazy_loading(call)) return loading;
   if (auto queue = full_queue(call)) return queue;
   if (auto implicit = implicit_synchronization(call)) return implicit;
+  if (auto first = first_graph_launch(call)) return first;
 
   const Stall unexplained = begin(call, Cause::kUnexplained, Evidence::kNone);
   const Nanoseconds shortest = function.kind == CallKind::kSetUp ? kSlowCall : kShortestUnexplained;
@@ -86,6 +104,7 @@ std::optional<Stall> Diagnosis::recorded_overhead(const CallRecord& call) const 
 
 std::optional<Stall> Diagnosis::synchronization(const CallRecord& call, CallKind kind) const {
   Stall stall = begin(call, Cause::kExplicitSynchronization, Evidence::kRecorded);
+  if (is_query(process_.function(call).name)) stall.cause = Cause::kPolling;
   const Nanoseconds end = process_.end_of(call);
   if (process_.light || call.end == 0) {
     stall.waiting = stall.lost;

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <deque>
 #include <optional>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "trace/analysis/stall.hpp"
@@ -36,6 +38,15 @@ class Diagnosis {
   [[nodiscard]] std::optional<Stall> lazy_loading(const CallRecord& call) const;
   [[nodiscard]] std::optional<Stall> held_by_thread(const CallRecord& call) const;
 
+  // What earlier calls leave for later ones to pay.
+  void follow(const CallRecord& call, const Function& function);
+  [[nodiscard]] std::optional<Stall> find_cause(const CallRecord& call,
+                                                const Function& function) const;
+  void blame_host_function(Stall& stall) const;
+  void blame_pool(Stall& stall, const Function& function);
+  [[nodiscard]] std::optional<Stall> first_graph_launch(const CallRecord& call) const;
+  void find_first_graph_launches();
+
   /// Each sets `waiting` and `awaited`, and is false if no recorded work explains a wait.
   bool wait_for_stream(Stall& stall, std::uint32_t stream, Nanoseconds until,
                        std::uint32_t queued_before) const;
@@ -55,6 +66,10 @@ class Diagnosis {
   std::vector<const CallRecord*> lock_holders_;  // by end
   std::unordered_map<std::uint32_t, const CallRecord*> event_records_;
   bool waits_for_events_ = false;  // so far; if so, a stream may stand still by the program's wish
+  std::deque<const CallRecord*> host_functions_;  // the calls that queued those that may be pending
+  bool has_freed_to_pool_ = false;                // since the last synchronization
+  bool is_pool_trimmed_ = false;
+  std::unordered_set<const CallRecord*> slow_first_launches_;
 };
 
 }  // namespace stallmap::trace

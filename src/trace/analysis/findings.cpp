@@ -31,13 +31,15 @@ Phase StallSite::phase() const {
 std::string_view name_of(Cause cause) {
   return pick(cause, "explicit synchronization", "synchronous copy", "pageable copy",
               "release of memory", "legacy-stream ordering", "full queue", "lazy loading",
-              "held by another thread", "implicit synchronization", "unexplained");
+              "held by another thread", "implicit synchronization", "polling", "wait for the GPU",
+              "wait for input", "host function", "pool trimming", "first launch of a graph",
+              "unexplained");
 }
 
 std::string_view name_of(Phase phase) { return pick(phase, "start-up", "steady", "shutdown"); }
 
 std::string_view name_of(Bound bound) {
-  return pick(bound, "unknown", "GPU", "stalls", "launches", "host code");
+  return pick(bound, "unknown", "GPU", "stalls", "launches", "host code", "input");
 }
 
 std::string_view name_of(Evidence evidence) {

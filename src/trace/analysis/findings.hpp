@@ -52,6 +52,8 @@ struct StallSite {
   std::size_t finding = 0;     // its rank, from 1; 0 if the site is not worth curing
   std::optional<double> gain;  // of its finding, or else of its line alone
   std::optional<double> gain_alone;
+  std::optional<double> gain_batched;  // if the line's inner loop also became one operation
+  bool is_latent = false;              // it will cost time once the host is faster
 
   [[nodiscard]] double rest() const { return lost - waiting - staging - transfer; }
   [[nodiscard]] double lost_in(Phase phase) const {
@@ -92,7 +94,7 @@ struct Gain {
   std::vector<std::vector<std::size_t>> lines;  // each one's rows of stalls, the main one first
 };
 
-enum class Bound : std::uint8_t { kUnknown, kGpu, kStalls, kLaunches, kHostCode };
+enum class Bound : std::uint8_t { kUnknown, kGpu, kStalls, kLaunches, kHostCode, kInput };
 
 /// Why no gain can be predicted.
 enum class Obstacle : std::uint8_t { kNone, kLight, kMissingRecords, kNoWork };
@@ -104,7 +106,9 @@ struct Outlook {
   double time = 0;
   double busy = 0;
   double untraced_time = 0;
-  double gain = 0;  // of curing everything
+  double gain = 0;         // of curing everything
+  double input_gain = 0;   // of never waiting for input
+  double latent_gain = 0;  // of curing the harmless waits too, if host code were faster
   // The GPU's idle time once everything is cured.
   double idle_between_launches = 0;
   double idle_in_host_code = 0;
@@ -126,9 +130,9 @@ struct Findings {
   std::uint64_t records = 0;
   std::uint64_t dropped = 0;
   double recorded_time = 0;
-  double minor_time = 0;  // lost at sites too small to list
-  Tally set_up;           // by call
-  Window window;
+  double minor_time = 0;    // lost at sites too small to list
+  Tally set_up;             // by call
+  bool has_window = false;  // the user's, on recording or on replay
   std::uint64_t calls_in_period = 0;
   Outlook outlook;
   // Each is ranked.

@@ -13,7 +13,8 @@ Bound bound_of(const Outlook& outlook) {
                                        {outlook.idle_between_launches, Bound::kLaunches},
                                        {outlook.idle_in_host_code, Bound::kHostCode},
                                        {outlook.idle_unexplained, Bound::kUnknown}});
-  return time < kBindingShare * outlook.untraced_time ? Bound::kGpu : bound;
+  if (time < kBindingShare * outlook.untraced_time) return Bound::kGpu;
+  return bound == Bound::kStalls && 2 * outlook.input_gain > time ? Bound::kInput : bound;
 }
 
 }  // namespace
@@ -22,6 +23,8 @@ void Analysis::add_gains(Prediction& prediction) {
   const auto groups = prediction.finish(findings_.outlook);
   for (const Prediction::Suspect& suspect : prediction.suspects()) {
     if (suspect.gain_alone) gains_alone_[suspect.key] += *suspect.gain_alone;
+    if (suspect.gain_batched) gains_batched_[suspect.key] += *suspect.gain_batched;
+    if (suspect.is_latent) latent_.insert(suspect.key);
   }
   for (const Prediction::Group& group : groups) {
     JointGain joint{{}, group.gain};
@@ -66,6 +69,10 @@ void Analysis::rank_gains() {
       site.finding = rank->second;
       site.gain = findings_.gains[site.finding - 1].gain;
     }
+    if (const auto batched = gains_batched_.find(site.suspect); batched != gains_batched_.end()) {
+      site.gain_batched = batched->second;
+    }
+    site.is_latent = site.finding == 0 && latent_.contains(site.suspect);
   }
 }
 

@@ -11,6 +11,10 @@ namespace {
 
 /// Bounds the estimate of a stack's cost where the program never makes two calls back to back.
 constexpr double kMostPerFrame = 300;
+/// Assumed for the record of a launch or copy, most of which CUPTI makes outside the timed call.
+constexpr float kMostPerQueuedWork = 4'000;
+/// Where calls follow each other closely it is cheaper, since all stays in the caches.
+constexpr float kLargestTracingShare = 1.0F / 3;
 /// A thread that was silent for less was not put to sleep.
 constexpr Nanoseconds kShortestSleep = 100'000;
 
@@ -30,7 +34,9 @@ class HostThreads {
   void add() {
     follow_threads();
     tie_threads();
+    tie_helpers();
     remove_unwinding();
+    remove_recording();
   }
 
  private:
@@ -102,19 +108,66 @@ class HostThreads {
     }
   }
 
+  /// A thread that sleeps for the GPU outside CUDA leaves its calls to a library's helpers, as in
+  /// JAX. A helper that resumes after such a thread has moved on was asked by it.
+  void tie_helpers() {
+    if (process_.sleeps_among_calls == 0) return;
+    std::vector<bool> asks(schedule_.threads.size());
+    std::vector<bool> runs_python(schedule_.threads.size());
+    for (std::uint32_t index = 0; index < steps_.size(); ++index) {
+      const CallRecord& call = process_.calls[index];
+      const auto& frames = process_.origin(call.origin).frames;
+      if (process_.function(call).kind == CallKind::kSleepForGpu) asks[steps_[index].thread] = true;
+      if (!frames.empty() && frames.back().python_function != 0) {
+        runs_python[steps_[index].thread] = true;
+      }
+    }
+    std::vector<HandOver> requests;
+    std::vector<std::uint32_t> own_lasts(schedule_.threads.size(), kNone);
+    std::uint32_t asker = kNone;
+    for (std::uint32_t index = 0; index < steps_.size(); ++index) {
+      Step& step = steps_[index];
+      const std::uint32_t own_last = std::exchange(own_lasts[step.thread], index);
+      if (asks[step.thread]) asker = index;
+      if (runs_python[step.thread] || asker == kNone || own_last == kNone ||
+          start(index) - end(own_last) < kShortestSleep || end(asker) <= end(own_last)) {
+        continue;
+      }
+      // What it does during the sleep, such as fetching the result, goes with the sleep's end.
+      step.is_handed_over = step.is_on_request = true;
+      step.gap = static_cast<float>(start(index) - end(asker));
+      requests.push_back({index, asker});
+    }
+    auto& hand_overs = schedule_.hand_overs;
+    std::erase_if(hand_overs, [&](const HandOver& one) { return steps_[one.step].is_on_request; });
+    hand_overs.insert(hand_overs.end(), requests.begin(), requests.end());
+    std::ranges::stable_sort(hand_overs, {}, &HandOver::step);
+  }
+
+  void remove_recording() {
+    for (std::uint32_t index = 1; index < steps_.size(); ++index) {
+      Step& step = steps_[index];
+      if (step.tasks_end == steps_[index - 1].tasks_end || start(index) < period_.start) continue;
+      step.gap -= std::clamp(kLargestTracingShare * step.gap, 0.0F, kMostPerQueuedWork);
+    }
+  }
+
   /// The recorder takes a stack before each copy, memset, release and synchronization, and after
   /// some other calls. The shortest gaps before the former hold little else, and so measure it.
   void remove_unwinding() {
-    std::vector<std::uint8_t> frames(steps_.size());
+    std::vector<std::uint16_t> frames(steps_.size());
     std::vector<bool> on_entry(steps_.size());
     std::vector<float> per_frame;
     for (std::uint32_t index = 0; index < steps_.size(); ++index) {
       const CallRecord& call = process_.calls[index];
       if (call.origin == 0 || call.start < period_.start) continue;
-      frames[index] = static_cast<std::uint8_t>(
-          std::min<std::size_t>(process_.origin(call.origin).frames.size(), UINT8_MAX));
+      // Python's frames cost next to nothing beside the native ones, which come first.
+      const auto& stack = process_.origin(call.origin).frames;
+      const auto is_native = [](const RawFrame& frame) { return frame.python_function == 0; };
+      frames[index] = static_cast<std::uint16_t>(std::ranges::partition_point(stack, is_native) -
+                                                 stack.begin());
       on_entry[index] = always_has_stack(process_.function(call).kind);
-      if (on_entry[index] && frames[index] > 0)
+      if (on_entry[index] && frames[index] > 0 && steps_[index].gap >= 0)
         per_frame.push_back(steps_[index].gap / static_cast<float>(frames[index]));
     }
     if (per_frame.empty()) return;

@@ -14,6 +14,10 @@ struct LibraryUse {
 
 /// The first entry that matches any frame counts.
 inline constexpr std::array kLibraryUses{
+    LibraryUse{
+        "_maybe_opt_step", "GradScaler.step()",
+        "It reads whether the gradients overflowed. An optimizer with fused=True decides that on "
+        "the GPU, and bfloat16 needs no scaler."},
     LibraryUse{"at::native::nonzero", "a boolean mask or nonzero()",
                "The result's size must reach the host. Keep the shape fixed: use torch.where, "
                "masked_fill or a product with the mask."},

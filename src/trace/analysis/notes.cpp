@@ -114,6 +114,12 @@ void Analysis::add_notes(const Context& context) {
   const Process& process = context.process;
   add_gaps(context);
   for (const ContentId note : process.notes) add_note(process.text(note));
+  if (process.window_cut > 0) {
+    add_note(about(process, *manifest_,
+                   fmt::format("its window ends {} ms early, because the work queued from then on "
+                               "had not finished when the recording stopped",
+                               process.window_cut / 1'000'000)));
+  }
   if (process.clock_correction > kClockError) {
     add_note(about(process, *manifest_,
                    fmt::format("its GPU times were off by up to {} us, and have been corrected",
@@ -130,10 +136,12 @@ void Analysis::switch_to(const Manifest& manifest) {
   findings_.light |= manifest.light;
   const std::string program = manifest.rank.empty() ? "The program" : "Rank " + manifest.rank;
   for (const std::string& note : manifest.notes) add_note(note);
-  if (!manifest.ending) {
+  const bool needs_ending = !manifest.has_closed_windows;
+  if (needs_ending && !manifest.ending) {
     findings_.partial = true;
     add_note(program + " is still running, or stallmap was stopped before it ended.");
-  } else if (const int signal = manifest.ending->signal; signal != 0) {
+  } else if (const int signal = manifest.ending.value_or(Ending{}).signal;
+             needs_ending && signal != 0) {
     findings_.partial = true;
     add_note(fmt::format("{} was ended by signal {} ({}).", program, signal, strsignal(signal)));
   }

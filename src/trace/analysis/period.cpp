@@ -49,21 +49,26 @@ bool drives_gpu(CallKind kind) {
 
 const CallRecord* start_of_loop(const Process& process) {
   Stretches stretches;
+  std::vector<std::uint32_t> loading;
+  for (const OverheadRecord& record : process.overheads) {
+    if (record.kind == OverheadKind::kLazyLoading) loading.push_back(record.correlation);
+  }
   if (process.light) {
     // Without kernel records, a first use shows only as loading.
-    std::unordered_set<std::uint32_t> loading;
-    for (const OverheadRecord& record : process.overheads) {
-      if (record.kind == OverheadKind::kLazyLoading) loading.insert(record.correlation);
-    }
     for (const CallRecord& call : process.calls) {
-      const bool loads = loading.contains(call.correlation);
+      const bool loads = std::ranges::binary_search(loading, call.correlation);
       if (loads || drives_gpu(process.function(call).kind)) stretches.add(call.correlation, loads);
     }
   }
   std::unordered_set<ContentId> seen;
+  auto load = loading.begin();
   for (const WorkRecord& work : process.work) {
     if (work.kind != WorkKind::kKernel || work.end == 0) continue;
-    stretches.add(work.correlation, seen.insert(work.name_or_bytes + work.in_graph).second);
+    // A library that compiles a kernel for each shape may give them all one name.
+    const bool was_loaded = load != loading.end() && *load <= work.correlation;
+    if (was_loaded) load = std::upper_bound(load, loading.end(), work.correlation);
+    const bool is_new = seen.insert(work.name_or_bytes + work.in_graph).second;
+    stretches.add(work.correlation, is_new || was_loaded);
   }
   const auto first = stretches.loop();
   return first ? process.call(*first) : nullptr;
@@ -111,17 +116,45 @@ Interval extent_of_range(const Process& process, const std::string& name) {
   return extent;
 }
 
+/// A window that was recorded this way lies between those calls, and so does not hold them.
+Interval extent_of_profiler_calls(const Process& process, Interval all) {
+  std::optional<Nanoseconds> start;
+  if (process.has_window()) start = all.start;
+  for (const CallRecord& call : process.calls) {
+    const std::string& name = process.function(call).name;
+    if (!start && name.ends_with("ProfilerStart")) start = process.end_of(call);
+    if (start && name.ends_with("ProfilerStop")) return {*start, call.start};
+  }
+  return {start.value_or(all.end), all.end};
+}
+
+/// Work that was queued before the window opened has no record, and would look like an idle GPU.
+/// So unless CUDA started within it, the window counts from the first work that has one.
+Interval recorded_window(const Process& process, Interval all) {
+  if (process.calls.empty()) return {};
+  Nanoseconds start = process.window.start;
+  if (!process.light && std::ranges::none_of(process.calls, &CallRecord::created_context)) {
+    const auto timed = std::ranges::upper_bound(process.work, 0, {}, &WorkRecord::end);
+    const auto first = std::ranges::min_element(timed, process.work.end(), {}, &WorkRecord::start);
+    if (first != process.work.end()) start = std::max(start, first->start);
+  }
+  return {start, process.window.end != 0 ? process.window.end : all.end};
+}
+
 }  // namespace
 
 Period find_period(const Process& process, const Window& window) {
-  if (!window.is_chosen()) return steady_state(process);
+  if (!window.is_chosen() && !process.has_window()) return steady_state(process);
   const auto nanoseconds = [](double seconds) { return static_cast<Nanoseconds>(seconds * 1e9); };
   Interval time{process.started, process.ended};
   if (!process.work.empty()) time.end = std::max(time.end, process.work.back().end);
+  const Interval recorded = process.has_window() ? recorded_window(process, time) : time;
+  if (window.profiler_api) time = extent_of_profiler_calls(process, recorded);
   if (!window.range.empty()) time = extent_of_range(process, window.range);
   time.start += std::min(nanoseconds(window.delay.value_or(0)), time.length());
   if (window.duration)
     time.end = time.start + std::min(nanoseconds(*window.duration), time.length());
+  time = {std::max(time.start, recorded.start), std::min(time.end, recorded.end)};
   // An empty window lies before everything, so that no call straddles it.
   return {time.length() > 0 ? time : Interval{}, true};
 }

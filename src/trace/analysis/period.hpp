@@ -8,13 +8,16 @@
 namespace stallmap::trace {
 
 /// The part of a trace that the user asked for. Seconds count from a process's start of CUDA, or
-/// from the first call in `range`.
+/// from the first call in `range`, or from cudaProfilerStart.
 struct Window {
   std::optional<double> delay;
   std::optional<double> duration;
   std::string range;
+  bool profiler_api = false;
 
-  [[nodiscard]] bool is_chosen() const { return delay || duration || !range.empty(); }
+  [[nodiscard]] bool is_chosen() const {
+    return delay || duration || !range.empty() || profiler_api;
+  }
 };
 
 enum class Phase : std::uint8_t { kStartUp, kSteady, kShutdown };
@@ -34,6 +37,7 @@ struct Period : Interval {
   }
 };
 
+/// A process that recorded a window has nothing outside it, and `window` narrows that.
 Period find_period(const Process& process, const Window& window);
 
 }  // namespace stallmap::trace

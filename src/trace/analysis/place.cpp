@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
+#include <unordered_map>
 
 #include "trace/saved/demangle.hpp"
 
@@ -132,6 +134,28 @@ std::string library_between(const Frames& frames, Frames::const_iterator site) {
   return inner->binary == site->binary ? name : name + " in " + file_name(inner->binary);
 }
 
+/// backward() itself seldom calls CUDA, but its thread sleeps there until the pass is done.
+std::set<ContentId> sleeps_during_backward(const Process& process, const Symbols& symbols) {
+  std::unordered_map<ContentId, bool> in_backward_thread;
+  const auto is_backward = [&](const CallRecord& call) {
+    const auto [known, is_new] = in_backward_thread.try_emplace(call.origin);
+    if (is_new) known->second = locate(process, symbols, call.origin, "").is_in_backward_thread;
+    return known->second;
+  };
+  std::set<ContentId> origins;
+  for (const SleepRecord& sleep : process.sleeps) {
+    const auto first = std::ranges::upper_bound(process.calls, sleep.start, {}, &CallRecord::start);
+    const auto last =
+        std::ranges::upper_bound(first, process.calls.end(), sleep.end, {}, &CallRecord::start);
+    // Other threads sleep through the pass too, but do not make the next call.
+    if (last != process.calls.end() && last->thread == sleep.thread &&
+        !process.origin(sleep.origin).frames.empty() && std::any_of(first, last, is_backward)) {
+      origins.insert(sleep.origin);
+    }
+  }
+  return origins;
+}
+
 }  // namespace
 
 std::string short_name(const std::string& function) {
@@ -213,9 +237,13 @@ std::optional<Place> only_backward_call(const Process& process, const Symbols& s
     return process.text(frame.python_function) == "backward" &&
            process.text(frame.file).ends_with("torch/autograd/__init__.py");
   };
-  std::optional<Place> only;
+  std::set<ContentId> origins;
   for (const auto& [id, origin] : process.origins) {
-    if (std::ranges::none_of(origin.frames, is_backward)) continue;
+    if (std::ranges::any_of(origin.frames, is_backward)) origins.insert(id);
+  }
+  if (origins.empty()) origins = sleeps_during_backward(process, symbols);
+  std::optional<Place> only;
+  for (const ContentId id : origins) {
     const Place place = locate(process, symbols, id, "");
     if (only && only->site.describe() != place.site.describe()) return std::nullopt;
     only = place;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
+#include <utility>
 
 #include "trace/analysis/ranking.hpp"
 #include "trace/analysis/thresholds.hpp"
@@ -14,6 +16,14 @@ constexpr double kReplayBudget = 1e9;
 constexpr std::size_t kFewestCandidates = 8;
 /// A quick launch has no stack, so a pause is named after a call at most this much later.
 constexpr std::size_t kMostCallsToStack = 1000;
+
+/// Latent waits are those that cost time once host code takes this share of its time.
+constexpr double kFasterHost = 0.5;
+/// A line that waits this often in a row, with no pause, is in an inner loop.
+constexpr std::size_t kShortestInnerLoop = 8;
+/// Bounds the search for a thread's previous call among those of others.
+constexpr std::ptrdiff_t kMostCallsBetween = 64;
+constexpr const char* kPoolSuspect = "p";  // one setting cures all of a pool's lines
 
 std::vector<Interval> pauses_in(const Process& process, Interval period) {
   std::vector<Interval> pauses;
@@ -32,7 +42,57 @@ std::vector<Interval> pauses_in(const Process& process, Interval period) {
 char kind_of_cure(Cause cause) {
   if (cause == Cause::kLazyLoading) return 'l';
   if (cause == Cause::kFullQueue) return 'q';
+  if (cause == Cause::kSleepForInput) return 'i';
+  if (cause == Cause::kFirstGraphLaunch) return 'g';
   return cause == Cause::kUnexplained ? 'u' : 'w';
+}
+
+/// The steps from the first to the last wait of each inner loop of the suspect's. A line that waits
+/// from start to end is in the program's main loop, which cannot be batched.
+std::vector<std::span<Step>> inner_loops(std::vector<Step>& steps, std::uint32_t suspect) {
+  std::vector<std::span<Step>> loops;
+  Step* first = nullptr;
+  Step* last = nullptr;
+  std::size_t waits = 0;
+  const auto close = [&] {
+    if (waits >= kShortestInnerLoop) loops.emplace_back(first + 1, last + 1);
+    waits = 0;
+  };
+  for (Step& step : steps) {
+    if (waits > 0 && (step.thread != first->thread || step.gap >= kLongestLaunchGap ||
+                      (step.suspect != kNone && step.suspect != suspect))) {
+      close();
+    }
+    if (step.suspect != suspect) continue;
+    if (waits == 0) first = &step;
+    if (waits == 0 || !step.vanishes) ++waits;
+    last = &step;
+  }
+  close();
+  // Chance breaks a main loop too, but not into pieces of one length.
+  std::map<std::size_t, std::size_t> lengths;
+  std::size_t alike = 0;
+  for (const auto& loop : loops) alike = std::max(alike, ++lengths[loop.size()]);
+  if (alike < 2 || 2 * alike < loops.size()) loops.clear();
+  return loops;
+}
+
+/// When the period ends if those loops cost the host nothing. Their GPU work stays.
+std::optional<double> run_batched(Schedule& schedule, Replayer& replayer,
+                                  const std::vector<bool>& cured, std::uint32_t suspect) {
+  const auto loops = inner_loops(schedule.steps, suspect);
+  if (loops.empty()) return std::nullopt;
+  std::vector<std::pair<float, float>> times;
+  for (const auto& loop : loops) {
+    for (Step& step : loop)
+      times.emplace_back(std::exchange(step.gap, 0), std::exchange(step.own, 0));
+  }
+  const double end = replayer.run(cured);
+  auto time = times.begin();
+  for (const auto& loop : loops) {
+    for (Step& step : loop) std::tie(step.gap, step.own) = *time++;
+  }
+  return end;
 }
 
 }  // namespace
@@ -40,12 +100,20 @@ char kind_of_cure(Cause cause) {
 Prediction::Prediction(const Process& process, const WorkIndex& work, const Period& period,
                        NameCache& name_cache)
     : process_(process),
+      work_(work),
       period_(period),
       name_cache_(name_cache),
       builder_(process, work, period),
       pauses_(pauses_in(process, period)) {}
 
+std::uint32_t Prediction::suspect_named(const std::string& key) {
+  const auto [found, is_new] = by_key_.try_emplace(key, suspects_.size());
+  if (is_new) suspects_.push_back({key});
+  return found->second;
+}
+
 std::uint32_t Prediction::suspect_for(const Stall& wait, const NameCache::Entry& entry) {
+  if (wait.cause == Cause::kPoolTrimming) return suspect_named(kPoolSuspect);
   // A thread that another holds is freed by curing the other's call.
   if (const auto holder = of_long_calls_.find(wait.holder); holder != of_long_calls_.end()) {
     return holder->second;
@@ -53,11 +121,8 @@ std::uint32_t Prediction::suspect_for(const Stall& wait, const NameCache::Entry&
   const char kind = kind_of_cure(wait.cause);
   const auto [known, is_new] = by_entry_[&entry].try_emplace(kind);
   if (is_new) {
-    const std::string key =
-        kind + (entry.place.site.is_known() ? entry.place.site.describe() : entry.key);
-    const auto [found, is_new_key] = by_key_.try_emplace(key, suspects_.size());
-    if (is_new_key) suspects_.push_back({key});
-    known->second = found->second;
+    const Frame& site = entry.place.site;
+    known->second = suspect_named(kind + (site.is_known() ? site.describe() : entry.key));
   }
   return known->second;
 }
@@ -74,6 +139,23 @@ Nanoseconds Prediction::idle_around(Interval call) {
   return idle;
 }
 
+/// A value that stays on the GPU is not fetched either, so the copy goes with the wait.
+void Prediction::join_read(const CallRecord& call, const NameCache::Entry& entry) {
+  const CallKind kind = process_.function(call).kind;
+  if (is_copy(kind) && reads_value(work_, call)) return builder_.join_read(call);
+  if (kind != CallKind::kStreamSynchronize) return;
+  const std::ptrdiff_t reach = std::min(&call - process_.calls.data(), kMostCallsBetween);
+  for (const CallRecord* earlier = &call; earlier != &call - reach;) {
+    if ((--earlier)->thread != call.thread) continue;
+    if (!is_copy(process_.function(*earlier).kind) || !reads_value(work_, *earlier)) return;
+    const Frame& site = name_cache_.entry(*earlier).place.site;
+    if (site.line == entry.place.site.line && site.function == entry.place.site.function) {
+      builder_.join_read(*earlier);
+    }
+    return;
+  }
+}
+
 Prediction::Charge Prediction::add(const CallRecord& call, const Stall* wait,
                                    const NameCache::Entry* entry, Nanoseconds tracer_time) {
   const Interval time{call.start, process_.end_of(call)};
@@ -87,12 +169,40 @@ Prediction::Charge Prediction::add(const CallRecord& call, const Stall* wait,
     suspect.weight += static_cast<double>(wait->lost + charge.gpu_idle);
     const CallKind kind = process_.function(call).kind;
     if (wait->cause == Cause::kUnexplained && kind == CallKind::kSetUp) ++suspect.set_ups;
+    if (is_own_wait(wait->cause)) ++suspect.own_waits;
     if (wait->lost >= kShortestHold && !is_synchronize(kind))
       of_long_calls_[&call] = charge.suspect;
   }
-  const Nanoseconds unseen = builder_.add(call, wait, tracer_time, charge.suspect);
+  const bool is_charged = charge.suspect != kNone;
+  // How long a host function runs is not recorded, so nothing is promised for it.
+  const bool is_unknown = is_charged && wait->cause == Cause::kHostFunction;
+  const Nanoseconds unseen =
+      builder_.add(call, wait, tracer_time, is_unknown ? kNone : charge.suspect);
   if (phase == Phase::kSteady) unseen_ += charge.unseen = unseen;
+  if (is_unknown) charge.unseen = wait->lost;
+  if (!is_charged) return charge;
+  if (wait->trimming > 0) builder_.add_trimming(wait->trimming, suspect_named(kPoolSuspect));
+  if (is_own_wait(wait->cause)) join_read(call, *entry);
   return charge;
+}
+
+/// A wait gains nothing while the host is too slow to run ahead of the GPU. But other cures make
+/// the host faster in ways that the replay cannot see, and so does leaving the tracer out.
+void Prediction::weigh_latent_waits(Replayer& replayer, std::vector<bool> cured, double smallest,
+                                    Outlook& totals) {
+  std::vector<std::uint32_t> latent;
+  for (std::uint32_t index = 0; index < suspects_.size(); ++index) {
+    const Suspect& suspect = suspects_[index];
+    if (suspect.joint_gain > 0) cured[index] = true;
+    if (!cured[index] && suspect.own_waits >= kRepeatedSetUp) latent.push_back(index);
+  }
+  if (latent.empty()) return;
+  const double with_them = replayer.run(cured, kFasterHost);
+  for (const std::uint32_t index : latent) cured[index] = true;
+  const double gain = with_them - replayer.run(cured, kFasterHost);
+  if (gain < smallest) return;
+  totals.latent_gain += gain;
+  for (const std::uint32_t index : latent) suspects_[index].is_latent = true;
 }
 
 void Prediction::add_idle_time(const IdleTime& idle, Outlook& totals) {
@@ -118,7 +228,7 @@ std::vector<Prediction::Group> Prediction::finish(Outlook& totals) {
     totals.obstacle = Obstacle::kMissingRecords;
     return {};
   }
-  const Schedule schedule = std::move(builder_).finish();
+  Schedule schedule = std::move(builder_).finish();
   if (schedule.steps.empty()) return {};
 
   // Without a loop, allocating a few times is set-up, and is taken out of every replay.
@@ -145,11 +255,12 @@ std::vector<Prediction::Group> Prediction::finish(Outlook& totals) {
     return suspects;
   };
   Replayer replayer(schedule);
-  const auto run = [&](Cures cures) {
+  const auto marks_of = [&](Cures cures) {
     std::vector<bool> cured = set_up;
     for (const std::uint32_t suspect : suspects_in(cures)) cured[suspect] = true;
-    return replayer.run(cured);
+    return cured;
   };
+  const auto run = [&](Cures cures) { return replayer.run(marks_of(cures)); };
   const double as_it_is = run(0);
   std::map<Cures, double> gains{{0, 0}};
   const auto gain = [&](Cures cures) {
@@ -175,6 +286,18 @@ std::vector<Prediction::Group> Prediction::finish(Outlook& totals) {
     groups.push_back({suspects_in(cures), gain(cures)});
     for (const auto suspect : groups.back().suspects) suspects_[suspect].joint_gain = gain(cures);
   }
+  Cures inputs = 0;
+  for (std::size_t rank = 0; rank < candidates; ++rank) {
+    Suspect& suspect = suspects_[order[rank]];
+    if (suspect.key.front() == kind_of_cure(Cause::kSleepForInput)) inputs |= only(rank);
+    if (suspect.joint_gain <= 0 || !suspect.gain_alone) continue;
+    const auto batched = run_batched(schedule, replayer, marks_of(only(rank)), order[rank]);
+    if (batched && as_it_is - *batched - *suspect.gain_alone >= smallest_gain(as_it_is) / 2) {
+      suspect.gain_batched = as_it_is - *batched;
+    }
+  }
+  totals.input_gain += gain(inputs);
+  weigh_latent_waits(replayer, set_up, smallest_gain(as_it_is), totals);
   return groups;
 }
 

@@ -16,6 +16,9 @@ class Prediction {
     double weight = 0;
     std::size_t set_ups = 0;
     std::optional<double> gain_alone;
+    std::optional<double> gain_batched;
+    std::size_t own_waits = 0;
+    bool is_latent = false;
     double joint_gain = 0;  // of its group, if it is in one that is worth curing
   };
   struct Group {
@@ -43,10 +46,15 @@ class Prediction {
 
  private:
   std::uint32_t suspect_for(const Stall& wait, const NameCache::Entry& entry);
+  std::uint32_t suspect_named(const std::string& key);
+  void join_read(const CallRecord& call, const NameCache::Entry& entry);
+  void weigh_latent_waits(Replayer& replayer, std::vector<bool> cured, double smallest,
+                          Outlook& totals);
   Nanoseconds idle_around(Interval call);
   void add_idle_time(const IdleTime& idle, Outlook& totals);
 
   const Process& process_;
+  const WorkIndex& work_;
   const Period& period_;
   NameCache& name_cache_;
   ScheduleBuilder builder_;

@@ -35,28 +35,34 @@ void Replayer::run_tasks(std::uint32_t first, std::uint32_t end, double call_sta
   }
 }
 
-double Replayer::run(const std::vector<bool>& cured) {
+double Replayer::run(const std::vector<bool>& cured, double host_pace) {
   std::vector<double> clocks;
   for (const Schedule::Thread& thread : schedule_.threads) clocks.push_back(thread.start);
   all_done_ = kLongAgo;
   auto hand_over = schedule_.hand_overs.begin();
+  auto input = schedule_.inputs.begin();
+  const bool keeps_pools = schedule_.pool_suspect != kNone && cured[schedule_.pool_suspect];
   std::uint32_t first_task = 0;
   for (std::uint32_t index = 0; index < schedule_.steps.size(); ++index) {
     const Step& step = schedule_.steps[index];
-    double start = clocks[step.thread];
+    double start = step.is_on_request ? kLongAgo : clocks[step.thread];
     for (;
          step.is_handed_over && hand_over != schedule_.hand_overs.end() && hand_over->step == index;
          ++hand_over) {
       start = std::max(start, step_ends_[hand_over->after]);
     }
-    start += step.gap;
-
     const bool is_cured = step.suspect != kNone && cured[step.suspect];
+    const double pace = start < 0 ? 1 : host_pace;
+    if (!is_cured || !step.vanishes) start += pace * step.gap;
+
+    const double saved = keeps_pools ? step.trimming : 0;
+    const double own = (step.suspect == kNone ? pace : 1) * (step.own - saved);
     // A cure does not reach back to before the period.
-    double end = is_cured ? std::max(0.0, start + step.cured) : start + step.own;
+    double end = is_cured ? std::max(0.0, start + step.cured) : start + own;
     const auto wait_until = [&](double time) {
-      if (!is_cured) end = std::max(end, time + step.wake_up);
+      if (!is_cured) end = std::max(end, time + step.wake_up - saved);
     };
+    if (step.awaits_input) wait_until(*input++);
     if (step.awaits_everything) wait_until(all_done_);
     if (step.awaited != kNone) wait_until(task_ends_[step.awaited]);
     if (step.holder != kNone) wait_until(step_ends_[step.holder]);

@@ -22,6 +22,10 @@ struct Step {
   float own = 0;                  // the least that it takes
   float cured = 0;                // what it takes once cured
   float wake_up = 0;              // from the end of what it waits for to its return
+  float trimming = 0;             // the part of `own` and `wake_up` that goes once pools are cured
+  bool awaits_input = false;      // which comes when it comes: see Schedule::inputs
+  bool vanishes = false;          // once cured, and with it the host code before it
+  bool is_on_request = false;     // its thread is a pool's, and starts when it is handed over to
   bool awaits_everything = false;
   bool awaits_own_work = false;
   bool is_handed_over = false;
@@ -55,6 +59,8 @@ struct Schedule {
   std::vector<Step> steps;
   std::vector<Task> tasks;
   std::vector<HandOver> hand_overs;  // by step
+  std::vector<double> inputs;        // when each step that awaits input gets it
+  std::uint32_t pool_suspect = kNone;
 };
 
 /// Why a GPU stood idle.
@@ -70,7 +76,8 @@ class Replayer {
   explicit Replayer(const Schedule& schedule);
 
   /// When the period would end, with the waits of the marked suspects removed.
-  double run(const std::vector<bool>& cured);
+  /// `host_pace` scales the time of host code and of calls.
+  double run(const std::vector<bool>& cured, double host_pace = 1);
 
   /// Of the last run.
   [[nodiscard]] IdleTime idle_time() const;

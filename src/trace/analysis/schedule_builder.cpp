@@ -12,7 +12,7 @@ namespace {
 constexpr Nanoseconds kQueuedGap = 1'500;
 /// Work that starts this soon after work in another stream ends is taken to have waited for it.
 constexpr Nanoseconds kCrossStreamGap = 30'000;
-/// What CUPTI's callbacks and records add to a call.
+/// What CUPTI's callbacks add within a call.
 constexpr Nanoseconds kTracingOfCall = 1'000;
 /// Assumed, in bytes a nanosecond, where a trace has no large pinned copy: PCIe 4.0 x16.
 constexpr double kAssumedPinnedRate = 25;
@@ -40,6 +40,14 @@ float single(Nanoseconds time) { return static_cast<float>(time); }
 
 }  // namespace
 
+bool reads_value(const WorkIndex& work, const CallRecord& call) {
+  const auto copies = work.queued_by(call);
+  if (copies.size() != 1) return false;
+  const WorkRecord& copy = *copies.front();
+  return copy.kind == WorkKind::kCopy && !on_host(copy.source) && on_host(copy.destination) &&
+         copy.name_or_bytes <= kLargestValue;
+}
+
 std::optional<Stall> short_wait(const Process& process, const WorkIndex& work,
                                 const CallRecord& call) {
   const CallKind kind = process.function(call).kind;
@@ -48,6 +56,7 @@ std::optional<Stall> short_wait(const Process& process, const WorkIndex& work,
              Interval{call.start, call.end}.length()};
   wait.call = &call;
   wait.is_short = true;
+  if (is_query(process.function(call).name)) wait.cause = Cause::kPolling;
   if (is_synchronize(kind)) return wait;
   if (kind == CallKind::kRelease) {
     wait.cause = Cause::kMemoryRelease;
@@ -84,6 +93,11 @@ std::uint32_t ScheduleBuilder::last_in(std::uint32_t stream) const {
   return found == last_in_stream_.end() ? kNone : found->second;
 }
 
+std::uint32_t ScheduleBuilder::tail_of(std::uint32_t stream) const {
+  const auto awaited = awaited_by_stream_.find(stream);
+  return later(last_in(stream), awaited == awaited_by_stream_.end() ? kNone : awaited->second);
+}
+
 std::uint32_t ScheduleBuilder::legacy_partner(std::uint32_t stream) const {
   const auto record = process_.streams.find(stream);
   if (record == process_.streams.end()) return kNone;
@@ -106,13 +120,17 @@ std::uint32_t ScheduleBuilder::last_ended_in(Interval time) const {
 void ScheduleBuilder::add_task(const CallRecord& call, const WorkRecord& work, bool is_awaited) {
   Task task{last_in(work.stream), legacy_partner(work.stream)};
   if (end_of(task.other) > work.start + kClockError) task.other = kNone;
+  if (const auto awaited = awaited_by_stream_.extract(work.stream);
+      awaited && end_of(awaited.mapped()) <= work.start + kClockError) {
+    task.other = later(task.other, awaited.mapped());
+  }
   task.starts_in_call = is_awaited || work.start < process_.end_of(call) - kClockError;
   const Nanoseconds queued = task.starts_in_call ? call.start : process_.end_of(call);
   const auto unexplained = [&] {
     return work.start - std::max({queued + kLaunchLatency, end_of(task.previous) + kQueuedGap,
                                   end_of(task.other) + kQueuedGap});
   };
-  // Which event a stream was told to wait for is not recorded, but a late start gives it away.
+  // A graph's edges have no record, but a late start gives them away.
   if (unexplained() > kClockError) {
     task.other = later(task.other,
                        last_ended_in({std::max(queued, work.start - kCrossStreamGap), work.start}));
@@ -162,6 +180,7 @@ Nanoseconds ScheduleBuilder::add_wait(const CallRecord& call, CallKind kind, con
     return stall->holder->end;
   }
   const bool drains = kind == CallKind::kDeviceSynchronize || kind == CallKind::kRelease ||
+                      kind == CallKind::kSleepForGpu ||
                       (stall != nullptr && stall->cause == Cause::kImplicitSynchronization);
   if (drains && all_done_ <= latest) {
     step.awaits_everything = true;
@@ -169,7 +188,7 @@ Nanoseconds ScheduleBuilder::add_wait(const CallRecord& call, CallKind kind, con
   }
   std::uint32_t task = kNone;
   if (kind == CallKind::kStreamSynchronize) {
-    task = last_in(call.stream);
+    task = tail_of(call.stream);
     if (const std::uint32_t partner = legacy_partner(call.stream); end_of(partner) <= latest) {
       task = later(task, partner);
     }
@@ -191,9 +210,20 @@ Nanoseconds ScheduleBuilder::add(const CallRecord& call, const Stall* stall,
   const CallKind kind = process_.function(call).kind;
   const Interval time{call.start, process_.end_of(call)};
   if (kind == CallKind::kEventRecord) {
-    last_before_event_[call.event] = later(last_in(call.stream), legacy_partner(call.stream));
+    last_before_event_[call.event] = later(tail_of(call.stream), legacy_partner(call.stream));
+  }
+  if (kind == CallKind::kStreamWaitEvent && call.stream != kUnknownStream) {
+    std::uint32_t& awaited = awaited_by_stream_.try_emplace(call.stream, kNone).first->second;
+    awaited = later(awaited, last_before_event_.try_emplace(call.event, kNone).first->second);
   }
   Step step{.suspect = suspect};
+  if (kind == CallKind::kSleepForInput) {
+    step.awaits_input = true;
+    step.tasks_end = static_cast<std::uint32_t>(schedule_.tasks.size());
+    schedule_.inputs.push_back(static_cast<double>(time.end - period_.start));
+    schedule_.steps.push_back(step);
+    return 0;
+  }
   std::vector<const WorkRecord*> sorted;
   auto queued = is_synchronize(kind) ? std::span<const WorkRecord* const>() : work_.queued_by(call);
   if (queued.size() > 1) {
@@ -225,13 +255,31 @@ Nanoseconds ScheduleBuilder::add(const CallRecord& call, const Stall* stall,
     own -= tracing;
     wake_up -= std::clamp<Nanoseconds>(wake_up, 0, tracing);
   }
-  const bool waits_unseen = is_synchronize(kind) && own >= kShortestUnexplained;
+  const bool waits_unseen = is_synchronize(kind) &&
+                            own - (stall != nullptr ? stall->trimming : 0) >= kShortestUnexplained;
   step.own = single(own);
   step.wake_up = single(wake_up);
   step.cured = is_synchronize(kind) ? 0 : single(std::min(own, kLaunchLatency));
   if (waits_unseen) step.suspect = kNone;
   schedule_.steps.push_back(step);
   return waits_unseen ? own : 0;
+}
+
+void ScheduleBuilder::add_trimming(Nanoseconds time, std::uint32_t suspect) {
+  Step& step = schedule_.steps.back();
+  step.trimming = std::min(step.own, single(time));
+  if (step.suspect == suspect) step.suspect = kNone;  // that cure leaves the wait for the work
+  schedule_.pool_suspect = suspect;
+}
+
+void ScheduleBuilder::join_read(const CallRecord& copy) {
+  Step& wait = schedule_.steps.back();
+  Step& read = schedule_.steps[&copy - process_.calls.data()];
+  if (wait.suspect == kNone) return;
+  wait.vanishes = &wait != &read;
+  read.suspect = wait.suspect;
+  read.cured = 0;
+  schedule_.tasks[read.tasks_end - 1].cured_duration = 0;
 }
 
 double ScheduleBuilder::work_without_call() const {

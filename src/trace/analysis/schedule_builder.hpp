@@ -17,6 +17,12 @@ class ScheduleBuilder {
   Nanoseconds add(const CallRecord& call, const Stall* stall, Nanoseconds tracer_time,
                   std::uint32_t suspect);
 
+  /// The call added last has trimmed a pool for this long, which the suspect's cure avoids.
+  void add_trimming(Nanoseconds time, std::uint32_t suspect);
+
+  /// The call added last waits only for the value that `copy` fetches, so its cure removes both.
+  void join_read(const CallRecord& copy);
+
   /// How long work ran in the period that none of the calls added has queued.
   [[nodiscard]] double work_without_call() const;
 
@@ -41,6 +47,8 @@ class ScheduleBuilder {
     return end_of(one) >= end_of(other) ? one : other;
   }
   [[nodiscard]] std::uint32_t last_in(std::uint32_t stream) const;
+  /// What must end before anything more can start in the stream.
+  [[nodiscard]] std::uint32_t tail_of(std::uint32_t stream) const;
   [[nodiscard]] std::uint32_t legacy_partner(std::uint32_t stream) const;
   [[nodiscard]] std::uint32_t last_ended_in(Interval time) const;
 
@@ -54,8 +62,12 @@ class ScheduleBuilder {
   Nanoseconds all_done_ = 0;
   std::unordered_map<std::uint32_t, std::uint32_t> last_in_stream_;
   std::unordered_map<std::uint32_t, std::uint32_t> last_before_event_;
-  std::unordered_map<std::uint32_t, LegacyOrder> legacy_orders_;  // by context
+  std::unordered_map<std::uint32_t, std::uint32_t> awaited_by_stream_;  // through events
+  std::unordered_map<std::uint32_t, LegacyOrder> legacy_orders_;        // by context
 };
+
+/// Whether the call's one piece of work fetches a value to the host.
+bool reads_value(const WorkIndex& work, const CallRecord& call);
 
 /// The wait of a call that cannot return before earlier work ends, however quick it was this time.
 std::optional<Stall> short_wait(const Process& process, const WorkIndex& work,

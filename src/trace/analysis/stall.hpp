@@ -16,6 +16,12 @@ enum class Cause : std::uint8_t {
   kLazyLoading,
   kOtherThread,
   kImplicitSynchronization,
+  kPolling,
+  kSleepForGpu,
+  kSleepForInput,
+  kHostFunction,
+  kPoolTrimming,
+  kFirstGraphLaunch,
   kUnexplained,
 };
 
@@ -34,13 +40,16 @@ struct Stall {
   Nanoseconds waiting = 0;
   Nanoseconds staging = 0;
   Nanoseconds transfer = 0;
+  Nanoseconds trimming = 0;  // of the rest, what a synchronization spent on shrinking a pool
   const WorkRecord* awaited = nullptr;
-  const CallRecord* holder = nullptr;  // the other thread's call
+  const CallRecord* holder = nullptr;         // the other thread's call
+  const CallRecord* host_function = nullptr;  // the call that queued it
   const CallRecord* call = nullptr;
   bool is_short = false;       // it had to wait, but too briefly to be a stall by its time alone
   std::uint32_t suspect = 0;   // see Prediction
   std::optional<double> gain;  // of its cure in this process, where that is predicted
   bool is_worth_curing = false;
+  bool is_latent = false;
 
   [[nodiscard]] Nanoseconds rest() const { return lost - waiting - staging - transfer; }
   [[nodiscard]] bool is_mostly(Nanoseconds part) const { return 2 * part >= lost; }

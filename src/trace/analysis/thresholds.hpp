@@ -37,11 +37,8 @@ constexpr double smallest_gain(double run_time) {
   return std::max<double>(run_time / 100, kSmallestFinding);
 }
 
-/// The recorder takes the stack of each such call, before the call begins.
-constexpr bool always_has_stack(CallKind kind) {
-  return is_synchronize(kind) || is_copy(kind) || kind == CallKind::kMemset ||
-         kind == CallKind::kRelease;
-}
+/// A copy to the host of at most this size fetches a value, and its whole cost is the wait.
+inline constexpr std::uint64_t kLargestValue = 256;
 
 /// NVIDIA documents pageable uploads up to this size as asynchronous.
 inline constexpr std::uint64_t kSmallUpload = 64 << 10;

@@ -85,6 +85,14 @@ std::ptrdiff_t WorkIndex::backlog(std::uint32_t stream, const CallRecord& call) 
          std::ranges::upper_bound(work, call.start, {}, &WorkRecord::end);
 }
 
+bool WorkIndex::has_passed(std::uint32_t stream, const CallRecord& call, Nanoseconds time) const {
+  const auto found = by_stream_.find(stream);
+  if (found == by_stream_.end()) return false;
+  const Pointers& work = found->second;
+  const auto next = std::ranges::upper_bound(work, call.correlation, {}, &WorkRecord::correlation);
+  return next != work.end() && (*next)->start <= time;
+}
+
 bool WorkIndex::drained(std::uint32_t context, const CallRecord& call, Nanoseconds time) const {
   const Progress& progress = by_context_.at(context);
   const auto earlier = std::ranges::lower_bound(progress.correlations, call.correlation) -

@@ -44,6 +44,10 @@ class WorkIndex {
   /// How much earlier work was unfinished in `stream` when `call` began.
   [[nodiscard]] std::ptrdiff_t backlog(std::uint32_t stream, const CallRecord& call) const;
 
+  /// Whether work that was queued in `stream` after `call` had begun by `time`.
+  [[nodiscard]] bool has_passed(std::uint32_t stream, const CallRecord& call,
+                                Nanoseconds time) const;
+
   /// Whether all that was queued in `context` before `call` had ended by `time`.
   [[nodiscard]] bool drained(std::uint32_t context, const CallRecord& call, Nanoseconds time) const;
 

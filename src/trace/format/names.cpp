@@ -37,10 +37,12 @@ CallKind call_kind(std::string_view name) {
   if (verb == "GraphLaunch") return kGraphLaunch;
   if (verb.starts_with("Memcpy")) return asynchronous ? kAsynchronousCopy : kSynchronousCopy;
   if (verb.starts_with("Memset")) return kMemset;
-  if (verb == "StreamSynchronize") return kStreamSynchronize;
-  if (verb == "EventSynchronize") return kEventSynchronize;
+  if (verb == "StreamSynchronize" || verb == "StreamQuery") return kStreamSynchronize;
+  if (verb == "EventSynchronize" || verb == "EventQuery") return kEventSynchronize;
   if (verb.ends_with("Synchronize")) return kDeviceSynchronize;
   if (verb.starts_with("EventRecord")) return kEventRecord;
+  if (verb == "StreamWaitEvent") return kStreamWaitEvent;
+  if (verb == "LaunchHostFunc" || verb == "StreamAddCallback") return kHostFunction;
   if (!asynchronous &&
       starts_with_any(verb, {"Free", "MemFree", "HostUnregister", "MemHostUnregister", "MemUnmap",
                              "ArrayDestroy", "IpcCloseMemHandle"})) {
@@ -53,6 +55,13 @@ CallKind call_kind(std::string_view name) {
     return kSetUp;
   }
   return kOther;
+}
+
+bool needs_callback(std::string_view name) {
+  const CallKind kind = call_kind(name);
+  // Launches are the calls that come by the million, so they are seen once, in the driver.
+  return kind != CallKind::kTrivial &&
+         !(kind == CallKind::kKernelLaunch && name.starts_with("cuda"));
 }
 
 std::string demangle_trusted(const std::string& symbol) {

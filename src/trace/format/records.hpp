@@ -1,9 +1,9 @@
 #pragma once
 
-// What a traced process writes: a FileHeader and a ProcessRecord, then records of whole 8-byte
-// words in no particular order, with zero words as padding. Times are CLOCK_MONOTONIC nanoseconds.
-// Texts and origins are named by a hash of their content, so threads define them without agreeing
-// on numbers.
+// What a traced process writes: a FileHeader, a ProcessRecord and a WindowRecord, then records of
+// whole 8-byte words in no particular order, with zero words as padding. Times are CLOCK_MONOTONIC
+// nanoseconds. Texts and origins are named by a hash of their content, so threads define them
+// without agreeing on numbers.
 
 #include <array>
 #include <cstdint>
@@ -11,8 +11,8 @@
 
 namespace stallmap::trace {
 
-/// Format 1 has no process, batch or note records.
-inline constexpr std::uint32_t kFormat = 2;
+/// Format 1 has no process, batch or note records, and format 2 no window or sleep records.
+inline constexpr std::uint32_t kFormat = 3;
 inline constexpr std::array<char, 8> kMagic{'s', 't', 'a', 'l', 'l', 'm', 'a', 'p'};
 inline constexpr const char* kRecordsPrefix = "process-";
 inline constexpr const char* kRecordsExtension = ".records";
@@ -22,6 +22,10 @@ inline constexpr const char* kFolderVariable = "STALLMAP_TRACE_FOLDER";
 inline constexpr const char* kInvocationVariable = "STALLMAP_TRACE_INVOCATION";
 inline constexpr const char* kLightVariable = "STALLMAP_TRACE_LIGHT";
 inline constexpr const char* kCallersVariable = "STALLMAP_TRACE_CALLERS";
+inline constexpr const char* kDelayVariable = "STALLMAP_TRACE_DELAY_NS";
+inline constexpr const char* kDurationVariable = "STALLMAP_TRACE_DURATION_NS";
+inline constexpr const char* kRangeVariable = "STALLMAP_TRACE_RANGE";
+inline constexpr const char* kProfilerApiVariable = "STALLMAP_TRACE_PROFILER_API";
 
 using Nanoseconds = std::int64_t;
 using ContentId = std::uint64_t;  // 0 is none
@@ -64,6 +68,8 @@ enum class RecordType : std::uint16_t {
   kProcess,
   kBatch,
   kNote,
+  kWindow,
+  kSleep,
 };
 
 struct RecordHeader {
@@ -80,6 +86,17 @@ struct ProcessRecord {
   Nanoseconds wall_clock;           // CLOCK_REALTIME less CLOCK_MONOTONIC
   std::array<char, 24> invocation;  // the `stallmap trace` command that this process ran under
   std::array<char, 72> host;
+};
+
+enum class WindowState : std::uint32_t { kNone, kWaiting, kOpen, kClosed };
+
+/// When a process recorded, if it was not to record all the time. Updated in place.
+struct WindowRecord {
+  static constexpr RecordType kType = RecordType::kWindow;
+  RecordHeader header;
+  WindowState state;
+  Nanoseconds start;
+  Nanoseconds end;  // while it is open: when its NVTX range was last left, or 0
 };
 
 /// Something that the findings must tell the user.
@@ -125,6 +142,7 @@ struct OriginRecord {
 inline constexpr std::uint32_t kUnknownStream = 0xffffffff;
 
 /// An outermost runtime or driver call. It is written on entry; `end` stays 0 until it returns.
+/// A loop of queries is one record, written once the answer is "ready".
 struct CallRecord {
   static constexpr RecordType kType = RecordType::kCall;
   RecordHeader header;
@@ -136,8 +154,21 @@ struct CallRecord {
   std::uint16_t function;
   std::uint8_t created_context;
   std::uint8_t failed;
-  std::uint32_t stream;  // of a stream synchronization or an event record
-  std::uint32_t event;   // of an event synchronization or record
+  std::uint32_t stream;  // that it waits for, or queues an event, a wait or a host function in
+  std::uint32_t event;   // that it records or waits for; or the graph that it launches
+};
+
+/// Sleeps are found by sampling, so each end may be off by about this much.
+inline constexpr Nanoseconds kSleepSamplingPeriod = 500'000;
+
+/// A Python thread waited between two calls for a lock, a queue or a socket.
+struct SleepRecord {
+  static constexpr RecordType kType = RecordType::kSleep;
+  RecordHeader header;
+  std::uint32_t thread;
+  Nanoseconds start;
+  Nanoseconds end;
+  ContentId origin;
 };
 
 enum class WorkKind : std::uint8_t { kKernel, kCopy, kMemset };

@@ -8,6 +8,7 @@
 #include "trace/launch/budget.hpp"
 #include "trace/launch/injection.hpp"
 #include "trace/launch/shared_folder.hpp"
+#include "trace/launch/window_watch.hpp"
 #include "trace/output/against.hpp"
 #include "trace/output/summary.hpp"
 #include "trace/output/trace_folder.hpp"
@@ -32,7 +33,9 @@ std::string nothing_recorded(const TraceOptions& options) {
 }
 
 Outcome print_findings(const SavedTrace& trace, const TraceOptions& options, std::ostream& out) {
-  Outcome outcome = analyse_trace(trace, options.callers, options.out, options.window);
+  // A live window has been applied by the recorder.
+  const Window window = options.replay ? options.window : Window{};
+  Outcome outcome = analyse_trace(trace, options.callers, options.out, window);
   out << summarize(outcome.findings, options.top,
                    options.all ? Listing::kEverySite : Listing::kByGain)
       << std::flush;
@@ -67,9 +70,19 @@ Manifest describe(const TraceOptions& options, const Variables& variables) {
   return manifest;
 }
 
+void report_closed_window(const fs::path& folder, const Manifest& manifest,
+                          const TraceOptions& options) {
+  const Descriptor lock = lock_folder(folder);
+  std::cerr << '\n';
+  const Outcome outcome = print_findings(open_trace(folder, &manifest), options, std::cerr);
+  if (!outcome.write_error.empty()) throw UsageError(outcome.write_error);
+  std::cerr << fmt::format("\n{}The window has closed, and the program runs on untraced.\n",
+                           options.out ? "Saved in " + shell_word(*options.out) + ". " : "");
+}
+
 /// Goes to standard error, since standard output is the program's.
 void report(const fs::path& folder, SharedFolder& place, Manifest& manifest,
-            const TraceOptions& options) {
+            const TraceOptions& options, bool is_reported) {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   seal(folder, manifest);
@@ -80,6 +93,7 @@ void report(const fs::path& folder, SharedFolder& place, Manifest& manifest,
   } catch (const UsageError& error) {
     if (options.out) save_error = error.what();
   }
+  if (is_reported && save_error.empty()) return;
   if (options.out && save_error.empty() && place.has_company()) {
     return say(fmt::format("{} in {}. The last rank to end reports on all, as does: {}",
                            manifest.files.empty() ? "Nothing was recorded by this rank" : "Saved",
@@ -111,12 +125,21 @@ Ending record(const TraceOptions& options) {
   if (is_being_profiled()) return run_untraced(options);
   std::optional<TemporaryFolder> temporary;
   const fs::path folder = options.out ? fs::path(*options.out) : temporary.emplace().path();
-  const Variables variables = recording_variables(folder, options.light, options.callers);
+  Variables variables = recording_variables(folder, options.light, options.callers);
+  variables.merge(window_variables(options.window));
   Manifest manifest = describe(options, variables);
   SharedFolder place(folder, manifest);
   const HeldSignals signals;
+  bool is_reported = false;
   try {
+    std::optional<WindowWatch> watch;
+    // Of ranks that share a folder, the first speaks for all.
+    const bool speaks = !options.out || manifest.rank.empty() || manifest.rank == "0";
+    if (speaks && (options.window.duration || options.window.profiler_api)) {
+      watch.emplace(folder, [&] { report_closed_window(folder, manifest, options); });
+    }
     const Aftermath aftermath = run_program(signals, options.command, variables);
+    is_reported = watch && watch->stop();
     manifest.ending = aftermath.ending;
     manifest.left_running = aftermath.left_running;
   } catch (const UsageError&) {
@@ -135,7 +158,7 @@ Ending record(const TraceOptions& options) {
   }
   try {
     analysis = analyse_apart(signals, options, [&] {
-      report(folder, place, manifest, options);
+      report(folder, place, manifest, options, is_reported);
       return 0;
     });
   } catch (const std::exception& error) {

@@ -108,19 +108,24 @@ Aftermath run_program(const HeldSignals& signals, const Strings& command, const 
   return {ending, left_running};
 }
 
-Ending run_apart(const HeldSignals& signals, const std::function<int()>& job) {
+pid_t start_beside(const std::function<int()>& job) {
   const pid_t parent = getpid();
   const pid_t child = fork();
   if (child < 0) throw_errno("start a process");
-  if (child == 0) {
-    die_with(parent);
+  if (child > 0) return child;
+  die_with(parent);
+  std::ofstream("/proc/self/oom_score_adj") << 1000;  // if something must go, it is this
+  const int status = status_of(job);
+  std::cout.flush();
+  _exit(status);
+}
+
+Ending run_apart(const HeldSignals& signals, const std::function<int()>& job) {
+  const pid_t child = start_beside([&] {
     signals.restore();
     std::signal(SIGCHLD, SIG_DFL);
-    std::ofstream("/proc/self/oom_score_adj") << 1000;  // if something must go, it is this
-    const int status = status_of(job);
-    std::cout.flush();
-    _exit(status);
-  }
+    return job();
+  });
   int status = 0;
   int interruption = 0;
   while (waitpid(child, &status, WNOHANG) == 0) {

@@ -20,6 +20,10 @@ struct Aftermath {
 /// sent to this process meanwhile go to the program. Throws UsageError if it cannot start.
 Aftermath run_program(const HeldSignals& signals, const Strings& command, const Variables& added);
 
+/// Starts `job` in a process of its own, which keeps this one's signal mask and dies with it. An
+/// exception is printed, and gives status 2.
+pid_t start_beside(const std::function<int()>& job);
+
 /// Runs `job` in a process of its own, so that this one outlives an interruption or a lack of
 /// memory. A signal that would end this process ends the job in its place. An exception is printed,
 /// and gives status 2.

@@ -2,12 +2,66 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
+#include <cctype>
+
+#include "trace/analysis/thresholds.hpp"
+
 namespace stallmap::trace {
 namespace {
 
-/// The suite measures the runtime's functions, which stand for the driver's.
-std::string_view runtime_twin(const std::string& call) {
+constexpr auto kMeasured = std::to_array<std::string_view>({"cudaDeviceSetCacheConfig",
+                                                            "cudaDeviceSynchronize",
+                                                            "cudaEventCreate",
+                                                            "cudaEventDestroy",
+                                                            "cudaEventQuery",
+                                                            "cudaEventRecord",
+                                                            "cudaEventSynchronize",
+                                                            "cudaFree",
+                                                            "cudaFreeAsync",
+                                                            "cudaFreeHost",
+                                                            "cudaGraphLaunch",
+                                                            "cudaHostAlloc",
+                                                            "cudaHostRegister",
+                                                            "cudaHostUnregister",
+                                                            "cudaLaunchHostFunc",
+                                                            "cudaLaunchKernel",
+                                                            "cudaMalloc",
+                                                            "cudaMallocAsync",
+                                                            "cudaMallocHost",
+                                                            "cudaMallocManaged",
+                                                            "cudaMemPrefetchAsync",
+                                                            "cudaMemcpy",
+                                                            "cudaMemcpy2D",
+                                                            "cudaMemcpy2DAsync",
+                                                            "cudaMemcpy3D",
+                                                            "cudaMemcpy3DAsync",
+                                                            "cudaMemcpyAsync",
+                                                            "cudaMemcpyBatchAsync",
+                                                            "cudaMemcpyFromSymbol",
+                                                            "cudaMemcpyFromSymbolAsync",
+                                                            "cudaMemcpyToSymbol",
+                                                            "cudaMemcpyToSymbolAsync",
+                                                            "cudaMemset",
+                                                            "cudaMemset2D",
+                                                            "cudaMemset2DAsync",
+                                                            "cudaMemsetAsync",
+                                                            "cudaStreamCreate",
+                                                            "cudaStreamCreateWithFlags",
+                                                            "cudaStreamDestroy",
+                                                            "cudaStreamQuery",
+                                                            "cudaStreamSynchronize",
+                                                            "cudaStreamWaitEvent"});
+
+/// The very function if the suite measures it, else one that waits in the same way, else nothing.
+std::string_view measured_twin(const std::string& call) {
+  const bool is_driver = call.starts_with("cu") && !call.starts_with("cuda");
+  const auto* same = std::ranges::find(kMeasured, is_driver ? "cuda" + call.substr(2) : call);
+  if (same != kMeasured.end()) return *same;
   switch (call_kind(call)) {
+    case CallKind::kKernelLaunch:
+      return "cudaLaunchKernel";
     case CallKind::kStreamSynchronize:
       return "cudaStreamSynchronize";
     case CallKind::kEventSynchronize:
@@ -19,16 +73,19 @@ std::string_view runtime_twin(const std::string& call) {
     case CallKind::kAsynchronousCopy:
       return "cudaMemcpyAsync";
     case CallKind::kMemset:
-      return "cudaMemset";
-    default:
+      return call.ends_with("Async") ? "cudaMemsetAsync" : "cudaMemset";
+    case CallKind::kRelease:
       if (call.ends_with("FreeHost")) return "cudaFreeHost";
       return call.ends_with("Unregister") ? "cudaHostUnregister" : "cudaFree";
+    default:
+      return "";
   }
 }
 
 std::string same_call_command(const StallSite& site) {
-  const std::string_view call = runtime_twin(site.place.call);
-  if (!call.starts_with("cudaMemcpy") || site.source == Memory::kUnknown ||
+  const std::string_view call = measured_twin(site.place.call);
+  if (call.empty()) return "";
+  if ((call != "cudaMemcpy" && call != "cudaMemcpyAsync") || site.source == Memory::kUnknown ||
       site.destination == Memory::kUnknown) {
     return fmt::format("stallmap run blocking --set call={}", call);
   }
@@ -53,7 +110,6 @@ std::string synchronous_copy_cure(const StallSite& site) {
 
 /// Pinning does not help a read so small that its whole cost is the wait.
 bool is_small_read(const StallSite& site) {
-  constexpr std::uint64_t kLargestValue = 256;
   return site.destination == Memory::kPageable && !on_host(site.source) &&
          site.largest_copy <= kLargestValue;
 }
@@ -101,6 +157,33 @@ Advice advice_for_cause(const StallSite& site) {
       return {
           "This call waits for the GPU: make it at start-up or shutdown, or while the GPU is "
           "idle."};
+    case Cause::kPolling:
+      return {
+          "Asking until the work is done is a synchronization. Do other work first, or order "
+          "streams with cudaStreamWaitEvent."};
+    case Cause::kSleepForGpu:
+      return {
+          "The line waits for a result, as float(), device_get() and block_until_ready() do. Read "
+          "it a step later, or only every so many steps."};
+    case Cause::kSleepForInput:
+      return {
+          "The line waits for another thread or process. For a data loader, add workers or make "
+          "each sample cheaper. A server that waits here for requests needs more load to be "
+          "judged."};
+    case Cause::kHostFunction:
+      return {
+          "Host functions run one at a time, whatever their stream. Keep each short, and hand long "
+          "work to a thread of your own."};
+    case Cause::kPoolTrimming:
+      return {
+          "Raise the pool's cudaMemPoolAttrReleaseThreshold, so that it keeps its memory at a "
+          "synchronization.",
+          "stallmap run allocation"};
+    case Cause::kFirstGraphLaunch:
+      return {
+          "Instantiate the graph once and call cudaGraphUpload at start-up. Change it with "
+          "cudaGraphExecUpdate.",
+          "stallmap run first-use"};
     case Cause::kUnexplained:
       break;
   }
@@ -115,7 +198,20 @@ Advice advice_for_cause(const StallSite& site) {
 Advice advise(const StallSite& site) {
   Advice advice = advice_for_cause(site);
   if (site.place.use != nullptr && is_own_wait(site.cause)) advice.cure = site.place.use->cure;
+  if (const std::string_view twin = measured_twin(site.place.call); !twin.empty()) {
+    advice.reference = "docs/calls.md#";
+    for (const char letter : twin) advice.reference += static_cast<char>(std::tolower(letter));
+  }
   return advice;
 }
+
+std::vector<std::pair<std::string, std::string>> Advice::details() const {
+  std::vector<std::pair<std::string, std::string>> all{
+      {"cure", cure}, {"see", reference}, {"see", command}};
+  std::erase_if(all, [](const auto& detail) { return detail.second.empty(); });
+  return all;
+}
+
+std::span<const std::string_view> measured_functions() { return kMeasured; }
 
 }  // namespace stallmap::trace

@@ -71,9 +71,8 @@ std::string compare_traces(const Findings& old, const Findings& now, std::size_t
   }
   if (const Outlook &before = old.outlook, &after = now.outlook;
       before.is_known() && after.is_known()) {
-    page.line("The {} took {}, and now takes {}.",
-              now.window.is_chosen() ? "window" : "steady state", format_time(before.time),
-              format_time(after.time));
+    page.line("The {} took {}, and now takes {}.", now.has_window ? "window" : "steady state",
+              format_time(before.time), format_time(after.time));
     page.line("The GPU was busy for {} ({}), and now for {} ({}).", format_time(before.busy),
               format_share(before.busy, before.time), format_time(after.busy),
               format_share(after.busy, after.time));

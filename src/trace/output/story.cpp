@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <iterator>
 
 #include "trace/analysis/thresholds.hpp"
 #include "trace/output/advice.hpp"
@@ -39,6 +40,8 @@ std::string bound_of(const Outlook& outlook) {
              "it.";
     case Bound::kHostCode:
       return "The program is bound by its own host code, or by a wait outside CUDA.";
+    case Bound::kInput:
+      return "The program is bound by its input, which the host waits for outside CUDA.";
     case Bound::kUnknown:
       break;
   }
@@ -97,18 +100,34 @@ std::string folded(const Findings& findings, Phase phase, Chosen is_chosen) {
                      behind.empty() ? "" : ", behind ", behind);
 }
 
+std::string latent_waits(const Findings& findings) {
+  constexpr std::size_t kMostNamed = 6;
+  Strings places;
+  for (const StallSite& site : findings.stalls) {
+    if (site.is_latent) add_unique(places, site.place.site.describe());
+  }
+  if (places.empty()) return "";
+  if (const std::size_t count = places.size(); count > kMostNamed) {
+    places.resize(kMostNamed);
+    places.push_back(fmt::format("{} more", count - kMostNamed));
+  }
+  return fmt::format(
+      "they would cost {} if host code were twice as fast, so trace again after a "
+      "cure. They are in {}",
+      with_share(findings.outlook.latent_gain, findings.outlook), join(places, ", "));
+}
+
 }  // namespace
 
 Strings lead_of(const Findings& findings) {
   const Outlook& outlook = findings.outlook;
   if (findings.records == 0) return {};
-  if (findings.window.is_chosen() && findings.calls_in_period == 0) return {};
+  if (findings.has_window && findings.calls_in_period == 0) return {};
   if (!outlook.is_known()) return {obstacle_of(findings)};
   Strings lead{
       fmt::format("The GPU was busy for {} of the {}, which took {}{}.",
                   format_share(outlook.busy, outlook.time),
-                  findings.window.is_chosen() ? "window" : "steady state",
-                  format_time(outlook.time),
+                  findings.has_window ? "window" : "steady state", format_time(outlook.time),
                   findings.processes > 1 ? " summed over the processes" : ""),
       bound_of(outlook),
       fmt::format("Curing every stall would gain {} of the {} that it would take untraced.",
@@ -153,9 +172,12 @@ std::vector<std::pair<std::string, std::string>> details_of(const Gain& gain, st
   if (gain.lines.size() > 1 && main.gain_alone) {
     more.emplace_back("alone", "gains " + with_share(*main.gain_alone, findings.outlook));
   }
-  const Advice advice = advise(*cured);
-  if (!advice.cure.empty()) more.emplace_back("cure", advice.cure);
-  if (!advice.command.empty()) more.emplace_back("see", advice.command);
+  if (main.gain_batched) {
+    more.emplace_back("batched",
+                      fmt::format("alone gains {} if one operation replaces its inner loop",
+                                  with_share(*main.gain_batched, findings.outlook)));
+  }
+  std::ranges::copy(advise(*cured).details(), std::back_inserter(more));
   std::erase_if(details,
                 [](const auto& fact) { return fact.first == "cure" || fact.first == "see"; });
   details.insert(details.end(), more.begin(), more.end());
@@ -178,9 +200,10 @@ Strings asides_of(const Findings& findings) {
     if (!text.empty()) asides.push_back(label + text);
   };
   if (findings.outlook.is_known()) {
+    add("Waits that gain nothing yet: ", latent_waits(findings));
     add("Harmless waits, whose cure would gain under 1% or 1 ms: ",
         folded(findings, Phase::kSteady, [&](const StallSite& site) {
-          return site.finding == 0 && !has_unknown_gain(site, findings);
+          return site.finding == 0 && !site.is_latent && !has_unknown_gain(site, findings);
         }));
   }
   const auto any = [](const StallSite&) { return true; };

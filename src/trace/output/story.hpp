@@ -21,7 +21,8 @@ std::vector<std::pair<std::string, std::string>> details_of(const Gain& gain, st
 /// Whether a site must be shown although no gain is known for it.
 bool has_unknown_gain(const StallSite& site, const Findings& findings);
 
-/// A sentence each for idle time with no call to blame, harmless waits, start-up and shutdown.
+/// A sentence each for idle time with no call to blame, latent and harmless waits, start-up and
+/// shutdown.
 Strings asides_of(const Findings& findings);
 
 }  // namespace stallmap::trace

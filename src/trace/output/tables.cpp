@@ -70,7 +70,10 @@ Json row_of(const StallSite& site) {
                  {"gain_alone_us", microseconds(site.gain_alone)},
                  {"short_waits", site.short_waits},
                  {"all_calls", site.calls == 0 ? Json() : Json(site.calls)},
-                 {"library_line", leaders(site.library_lines)}});
+                 {"library_line", leaders(site.library_lines)},
+                 {"gain_batched_us", microseconds(site.gain_batched)},
+                 {"latent", site.is_latent},
+                 {"reference", advice.reference}});
 }
 
 Json row_of(const TransferSite& site) {
@@ -202,6 +205,7 @@ Json findings_to_json(const Findings& findings) {
           {"steady_us", if_known(microseconds(outlook.time))},
           {"untraced_us", if_known(microseconds(outlook.untraced_time))},
           {"gain_us", if_known(microseconds(outlook.gain))},
+          {"latent_gain_us", if_known(microseconds(outlook.latent_gain))},
           {"gains", gains},
           {kTableNames[0], rows_of(findings.stalls)},
           {kTableNames[1], rows_of(findings.transfers)},

@@ -9,6 +9,7 @@
 #include <unordered_set>
 
 #include "trace/analysis/work_index.hpp"
+#include "trace/output/story.hpp"
 
 namespace stallmap::trace {
 namespace {
@@ -75,7 +76,9 @@ class Timeline::ProcessWriter {
       details["phase"] = name_of(period_.phase_of({call.start, process_.end_of(call)}));
       if (stall->gain) {
         details["gain_us"] = std::round(*stall->gain) / 1e3;
-        name += stall->is_worth_curing ? " (worth curing)" : " (harmless)";
+        name += stall->is_worth_curing ? " (worth curing)"
+                : stall->is_latent     ? " (gains nothing yet)"
+                                       : " (harmless)";
       }
     }
     slice(track(call), {call.start, process_.end_of(call)}, name,
@@ -170,12 +173,33 @@ class Timeline::ProcessWriter {
 
 Timeline::Timeline(std::ostream& out) : out_(out) { out_ << R"({"traceEvents":[)"; }
 
+void Timeline::add_story(const Findings& findings) {
+  if (events_ == 0) return;
+  Strings gains;
+  for (const Gain& gain : findings.gains) {
+    Strings places;
+    for (const auto& rows : gain.lines) {
+      places.push_back(findings.stalls[rows.front()].place.site.describe());
+    }
+    gains.push_back(headline_of(gain, findings) + ": " + join(places, ", "));
+  }
+  const Json story{{"lead", lead_of(findings)}, {"gains", gains}, {"asides", asides_of(findings)}};
+  out_ << ",\n"
+       << dump({{"ph", "i"},
+                {"s", "g"},
+                {"name", "findings"},
+                {"pid", 1},
+                {"tid", 0},
+                {"ts", start_},
+                {"args", story}});
+}
+
 void Timeline::finish() { out_ << "\n]}\n"; }
 
 std::size_t Timeline::add(const Process& process, const Symbols& symbols,
                           const std::vector<Stall>& stalls, std::size_t most_others,
                           const Period& period) {
-  ++processes_;
+  if (++processes_ == 1) start_ = microseconds(std::max(process.started, period.start));
   ProcessWriter writer(*this, process, symbols, period);
   std::unordered_map<const CallRecord*, const Stall*> stalled;
   std::unordered_set<const void*> targets;

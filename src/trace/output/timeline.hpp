@@ -19,6 +19,8 @@ class Timeline {
   /// pieces of work besides, below a track that marks the period. Returns how many were left out.
   std::size_t add(const Process& process, const Symbols& symbols, const std::vector<Stall>& stalls,
                   std::size_t most_others, const Period& period = {});
+  /// A marker that holds the sentences of the terminal.
+  void add_story(const Findings& findings);
   void finish();
 
  private:
@@ -28,6 +30,7 @@ class Timeline {
   std::uint32_t processes_ = 0;
   std::uint64_t events_ = 0;
   std::map<std::string, Nanoseconds> wall_clocks_;  // by host
+  double start_ = 0;
   Nanoseconds first_wall_clock_ = 0;
 };
 

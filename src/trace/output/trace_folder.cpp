@@ -7,6 +7,7 @@
 #include "support/errors.hpp"
 #include "trace/analysis/analysis.hpp"
 #include "trace/analysis/clocks.hpp"
+#include "trace/analysis/sleeps.hpp"
 #include "trace/output/tables.hpp"
 #include "trace/output/timeline.hpp"
 #include "trace/saved/format1_checks.hpp"
@@ -34,6 +35,7 @@ Process read_checked(const fs::path& file, const Manifest& manifest) {
     process.damaged |= process.checksum != *listed->second;
   }
   align_clocks(process);
+  add_sleeps_to_calls(process);
   return process;
 }
 
@@ -111,6 +113,7 @@ Outcome analyse_trace(const SavedTrace& trace, const std::string& wanted_kernel,
       is_analysing = true;
       findings = analyse(trace, wanted_kernel, window, &timeline);
       is_analysing = false;
+      timeline.add_story(*findings);
       timeline.finish();
     });
     write_tables(folder, *findings);

@@ -115,9 +115,7 @@ std::vector<std::pair<std::string, std::string>> details_of(const StallSite& sit
   add("time", split_of(site));
   add("behind", leaders(site.awaited));
   add("held by", leaders(site.holders));
-  const Advice advice = advise(site);
-  add("cure", advice.cure);
-  add("see", advice.command);
+  for (auto& detail : advise(site).details()) details.push_back(std::move(detail));
   return details;
 }
 
@@ -130,7 +128,7 @@ std::string coverage_of(const Findings& findings) {
 std::string verdict_of(const Findings& findings) {
   if (findings.records == 0)
     return "Nothing was recorded, so there is no telling whether the program stalls.";
-  if (findings.window.is_chosen() && findings.calls_in_period == 0) {
+  if (findings.has_window && findings.calls_in_period == 0) {
     return "The window holds no CUDA call, so there is no telling whether the program stalls.";
   }
   if (findings.stalls.empty()) {

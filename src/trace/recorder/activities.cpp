@@ -187,6 +187,7 @@ void CUPTIAPI lend_buffer(std::uint8_t** buffer, std::size_t* size, std::size_t*
 
 void CUPTIAPI take_buffer(CUcontext, std::uint32_t, std::uint8_t* buffer, std::size_t size,
                           std::size_t used) {
+  if (destination->is_sealed()) return pool->take_back({buffer, size});
   CUpti_Activity* activity = nullptr;
   while (cupti.next_record(buffer, used, &activity) == CUPTI_SUCCESS) {
     try {
@@ -204,9 +205,13 @@ void CUPTIAPI take_buffer(CUcontext, std::uint32_t, std::uint8_t* buffer, std::s
 
 std::uint64_t CUPTIAPI timestamp() { return static_cast<std::uint64_t>(now()); }
 
+constexpr std::array kDescriptions{CUPTI_ACTIVITY_KIND_STREAM, CUPTI_ACTIVITY_KIND_CONTEXT};
+constexpr std::array kLightRecords{CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2,
+                                   CUPTI_ACTIVITY_KIND_MEMSET, CUPTI_ACTIVITY_KIND_OVERHEAD};
+
 }  // namespace
 
-void enable_activities(RecordFile& file, bool light) {
+void enable_activities(RecordFile& file) {
   destination = &file;
   pool = new BufferPool;
   std::uint8_t zeroed = 1;
@@ -217,14 +222,25 @@ void enable_activities(RecordFile& file, bool light) {
   check_cupti(cupti.set_thread_id_type(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM),
               "use system thread ids");
   check_cupti(cupti.set_buffer_callbacks(lend_buffer, take_buffer), "take buffers");
-  for (const auto kind :
-       {CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET,
-        CUPTI_ACTIVITY_KIND_OVERHEAD, CUPTI_ACTIVITY_KIND_STREAM, CUPTI_ACTIVITY_KIND_CONTEXT}) {
+  for (const auto kind : kDescriptions) {
+    check_cupti(cupti.enable_activity(kind), "describe streams");
+  }
+}
+
+void enable_work_records(bool light) {
+  for (const auto kind : kLightRecords) {
     check_cupti(cupti.enable_activity(kind), "record GPU activity");
   }
   if (!light) {
     check_cupti(cupti.enable_activity(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL), "record kernels");
   }
+}
+
+void disable_activities() {
+  for (const auto kind : kDescriptions) cupti.disable_activity(kind);
+  for (const auto kind : kLightRecords) cupti.disable_activity(kind);
+  cupti.disable_activity(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+  cupti.disable_activity(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
 }
 
 void enable_managed_counters(RecordFile& file) {

@@ -8,6 +8,7 @@
 #include "trace/recorder/cupti_api.hpp"
 #include "trace/recorder/origin.hpp"
 #include "trace/recorder/per_thread.hpp"
+#include "trace/recorder/poll_loop.hpp"
 
 namespace stallmap::trace {
 namespace {
@@ -16,12 +17,6 @@ namespace {
 /// each time that a thread has spent this long in them.
 constexpr Nanoseconds kSamplingPeriod = 2'000'000;
 constexpr std::size_t kMostRememberedKernels = 4096;
-
-/// Unwinding before such a call is hidden by its wait, and still names it if it never returns.
-bool unwinds_on_entry(CallKind kind) {
-  return is_synchronize(kind) || is_copy(kind) || kind == CallKind::kMemset ||
-         kind == CallKind::kRelease;
-}
 
 std::uint32_t stream_id(CUcontext context, CUstream stream, bool per_thread_stream) {
   const bool per_thread = stream == CU_STREAM_PER_THREAD || (per_thread_stream && !stream);
@@ -32,8 +27,8 @@ std::uint32_t stream_id(CUcontext context, CUstream stream, bool per_thread_stre
   return result == CUPTI_SUCCESS ? id : kUnknownStream;
 }
 
-std::uint32_t event_id(CUevent event) {
-  return static_cast<std::uint32_t>(reinterpret_cast<std::uintptr_t>(event) >> 3U);
+std::uint32_t handle_id(const void* handle) {
+  return static_cast<std::uint32_t>(reinterpret_cast<std::uintptr_t>(handle) >> 3U);
 }
 
 }  // namespace
@@ -43,6 +38,8 @@ struct CallRecorder::Thread {
   std::uint32_t id = static_cast<std::uint32_t>(gettid());
   int depth = 0;  // the runtime calls the driver, and only the outermost call is recorded
   CallRecord* call = nullptr;
+  Nanoseconds query_start = 0;  // of the query in progress, if any
+  PollLoop polls;
   const char* kernel = nullptr;
   Nanoseconds since_sample = 0;
   std::unordered_map<ContentId, bool> wanted_kernels;
@@ -52,7 +49,7 @@ std::uint16_t CallRecorder::index_of(CUpti_CallbackDomain domain, CUpti_Callback
   return static_cast<std::uint16_t>(domain == CUPTI_CB_DOMAIN_DRIVER_API ? kIdsPerDomain + id : id);
 }
 
-void CallRecorder::enable(CUpti_SubscriberHandle subscriber) {
+void CallRecorder::learn_functions() {
   for (const auto domain : {CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_CB_DOMAIN_DRIVER_API}) {
     for (CUpti_CallbackId id = 1; id < kIdsPerDomain; ++id) {
       const char* name = nullptr;
@@ -61,13 +58,27 @@ void CallRecorder::enable(CUpti_SubscriberHandle subscriber) {
       function.name = public_name(name);
       function.kind = call_kind(function.name);
       function.per_thread_stream = std::string_view(name).find("_ptsz") != std::string_view::npos;
-      // Launches are the calls that come by the million, so they are seen once, in the driver.
-      const bool seen_in_driver =
-          function.kind == CallKind::kKernelLaunch && domain == CUPTI_CB_DOMAIN_RUNTIME_API;
-      if (function.kind != CallKind::kTrivial && !seen_in_driver)
-        cupti.enable_callback(1, subscriber, domain, id);
+      function.is_followed = needs_callback(function.name);
+      function.is_query = is_synchronize(function.kind) && is_query(function.name);
     }
   }
+}
+
+void CallRecorder::set_callbacks(CUpti_SubscriberHandle subscriber, std::uint32_t enabled) const {
+  for (const auto domain : {CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_CB_DOMAIN_DRIVER_API}) {
+    for (CUpti_CallbackId id = 1; id < kIdsPerDomain; ++id) {
+      if (functions_[index_of(domain, id)].is_followed) {
+        cupti.enable_callback(enabled, subscriber, domain, id);
+      }
+    }
+  }
+}
+
+void CallRecorder::enable(CUpti_SubscriberHandle subscriber) { set_callbacks(subscriber, 1); }
+
+void CallRecorder::disable(CUpti_SubscriberHandle subscriber) {
+  set_callbacks(subscriber, 0);
+  sleeps_.stop();
 }
 
 void CallRecorder::on_call(CUpti_CallbackDomain domain, CUpti_CallbackId id,
@@ -76,11 +87,20 @@ void CallRecorder::on_call(CUpti_CallbackDomain domain, CUpti_CallbackId id,
   auto& thread = per_thread<Thread>();
   const std::uint16_t index = index_of(domain, id);
   if (data.callbackSite == CUPTI_API_ENTER) {
-    if (thread.depth++ == 0) enter(thread, index, data);
+    if (thread.depth++ != 0 || !window_.is_open()) return;
+    if (functions_[index].is_query) {
+      thread.query_start = now();
+    } else {
+      enter(thread, index, data);
+    }
     return;
   }
   // Recording begins inside the program's first call, whose entry is never seen.
   if (thread.depth == 0) return;
+  if (thread.query_start != 0 && thread.depth == 1) {
+    --thread.depth;
+    return leave_query(thread, index, data);
+  }
   if (thread.call != nullptr) {
     const Function& function = functions_[index];
     const auto* result = static_cast<const int*>(data.functionReturnValue);
@@ -112,14 +132,24 @@ void CallRecorder::read_operands(const Function& function, const CUpti_CallbackD
   } else if (function.kind == CallKind::kEventRecord) {
     const auto* operands = static_cast<const cuEventRecord_params*>(data.functionParams);
     call.stream = stream_id(data.context, operands->hStream, function.per_thread_stream);
-    call.event = event_id(operands->hEvent);
+    call.event = handle_id(operands->hEvent);
   } else if (function.kind == CallKind::kEventSynchronize) {
     call.event =
-        event_id(static_cast<const cuEventSynchronize_params*>(data.functionParams)->hEvent);
+        handle_id(static_cast<const cuEventSynchronize_params*>(data.functionParams)->hEvent);
+  } else if (function.kind == CallKind::kStreamWaitEvent) {
+    const auto* operands = static_cast<const cuStreamWaitEvent_params*>(data.functionParams);
+    call.stream = stream_id(data.context, operands->hStream, function.per_thread_stream);
+    call.event = handle_id(operands->hEvent);
+  } else if (function.kind == CallKind::kHostFunction) {
+    const auto* operands = static_cast<const cuLaunchHostFunc_params*>(data.functionParams);
+    call.stream = stream_id(data.context, operands->hStream, function.per_thread_stream);
+  } else if (function.kind == CallKind::kGraphLaunch) {
+    call.event = handle_id(static_cast<const cuGraphLaunch_params*>(data.functionParams)->hGraph);
   }
 }
 
-void CallRecorder::enter(Thread& thread, std::uint16_t index, const CUpti_CallbackData& data) {
+CallRecord CallRecorder::describe(const Thread& thread, std::uint16_t index,
+                                  const CUpti_CallbackData& data) {
   Function& function = functions_[index];
   if (!function.defined.load(std::memory_order_relaxed) && !function.defined.exchange(true)) {
     file_.append(FunctionRecord{{}, index, file_.define_text(function.name)});
@@ -129,7 +159,34 @@ void CallRecorder::enter(Thread& thread, std::uint16_t index, const CUpti_Callba
   call.correlation = data.correlationId;
   call.function = index;
   call.stream = kUnknownStream;
-  if (unwinds_on_entry(function.kind)) call.origin = capture_origin(file_);
+  return call;
+}
+
+void CallRecorder::leave_query(Thread& thread, std::uint16_t index,
+                               const CUpti_CallbackData& data) {
+  static_assert(int{CUDA_ERROR_NOT_READY} == int{cudaErrorNotReady});
+  CallRecord query = describe(thread, index, data);
+  query.start = std::exchange(thread.query_start, 0);
+  query.end = now();
+  const auto* result = static_cast<const int*>(data.functionReturnValue);
+  if (result == nullptr || (*result != 0 && *result != CUDA_ERROR_NOT_READY)) return;
+  // A query has the one parameter of the synchronization that it stands for.
+  const void* subject = *static_cast<const void* const*>(data.functionParams);
+  const PollLoop::News news = thread.polls.add(query, subject, *result == 0);
+  CallRecord& loop = thread.polls.first;
+  if (news == PollLoop::News::kBegun) loop.origin = capture_origin(file_);
+  if (news != PollLoop::News::kEnded) return;
+  loop.end = query.end;
+  read_operands(functions_[index], data, loop);
+  thread.writer.append(file_, loop);
+  sleeps_.on_exit(loop.end);
+}
+
+void CallRecorder::enter(Thread& thread, std::uint16_t index, const CUpti_CallbackData& data) {
+  sleeps_.on_entry();
+  thread.polls.interrupt();
+  CallRecord call = describe(thread, index, data);
+  if (always_has_stack(functions_[index].kind)) call.origin = capture_origin(file_);
   thread.kernel = nullptr;
   thread.call = thread.writer.append(file_, call);
   if (thread.call != nullptr) thread.call->start = now();
@@ -137,6 +194,7 @@ void CallRecorder::enter(Thread& thread, std::uint16_t index, const CUpti_Callba
 
 void CallRecorder::leave(Thread& thread) {
   CallRecord& call = *std::exchange(thread.call, nullptr);
+  sleeps_.on_exit(call.end);
   if (call.origin != 0) return;
   const Nanoseconds duration = call.end - call.start;
   thread.since_sample += duration;
@@ -153,6 +211,8 @@ void CallRecorder::leave(Thread& thread) {
 bool CallRecorder::is_wanted(Thread& thread, CallKind kind) const {
   // Which kernels and copies a graph holds is known only from the GPU's records.
   if (kind == CallKind::kGraphLaunch) return true;
+  // It is quick, but may be what a later call waits for.
+  if (kind == CallKind::kHostFunction) return true;
   if (wanted_kernel_.empty() || thread.kernel == nullptr) return false;
   if (thread.wanted_kernels.size() == kMostRememberedKernels) thread.wanted_kernels.clear();
   const auto [entry, is_new] = thread.wanted_kernels.try_emplace(content_id(thread.kernel));

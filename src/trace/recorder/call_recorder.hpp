@@ -7,7 +7,8 @@
 #include <string>
 
 #include "trace/format/names.hpp"
-#include "trace/recorder/record_file.hpp"
+#include "trace/recorder/live_window.hpp"
+#include "trace/recorder/sleep_watch.hpp"
 
 namespace stallmap::trace {
 
@@ -15,10 +16,14 @@ namespace stallmap::trace {
 /// for API records, and lets a slow call be unwound while its stack still exists.
 class CallRecorder {
  public:
-  CallRecorder(RecordFile& file, bool light, std::string wanted_kernel)
-      : file_(file), light_(light), wanted_kernel_(std::move(wanted_kernel)) {}
+  CallRecorder(RecordFile& file, const LiveWindow& window, bool light, std::string wanted_kernel)
+      : file_(file), window_(window), light_(light), wanted_kernel_(std::move(wanted_kernel)) {}
 
+  /// Call it once, before any callback is enabled.
+  void learn_functions();
   void enable(CUpti_SubscriberHandle subscriber);
+  /// For good.
+  void disable(CUpti_SubscriberHandle subscriber);
   void on_call(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData& data);
   static void on_context_created();
 
@@ -27,6 +32,8 @@ class CallRecorder {
     std::string_view name;
     CallKind kind = CallKind::kOther;
     bool per_thread_stream = false;
+    bool is_query = false;
+    bool is_followed = false;
     std::atomic<bool> defined = false;
   };
   struct Thread;
@@ -35,11 +42,16 @@ class CallRecorder {
   static std::uint16_t index_of(CUpti_CallbackDomain domain, CUpti_CallbackId id);
   static void read_operands(const Function& function, const CUpti_CallbackData& data,
                             CallRecord& call);
+  void set_callbacks(CUpti_SubscriberHandle subscriber, std::uint32_t enabled) const;
+  CallRecord describe(const Thread& thread, std::uint16_t index, const CUpti_CallbackData& data);
+  void leave_query(Thread& thread, std::uint16_t index, const CUpti_CallbackData& data);
   void enter(Thread& thread, std::uint16_t index, const CUpti_CallbackData& data);
   void leave(Thread& thread);
   bool is_wanted(Thread& thread, CallKind kind) const;
 
   RecordFile& file_;
+  const LiveWindow& window_;
+  SleepWatch sleeps_{file_};
   bool light_;
   std::string wanted_kernel_;
   std::array<Function, 2 * std::size_t{kIdsPerDomain}> functions_;

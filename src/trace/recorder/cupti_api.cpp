@@ -17,6 +17,7 @@ void bind(const CuptiLibrary& library) {
   };
   cupti.version = library.version;
   find(cupti.configure_managed_counters, "cuptiActivityConfigureUnifiedMemoryCounter");
+  find(cupti.disable_activity, "cuptiActivityDisable");
   find(cupti.enable_activity, "cuptiActivityEnable");
   find(cupti.flush, "cuptiActivityFlushAll");
   find(cupti.next_record, "cuptiActivityGetNextRecord");

@@ -10,6 +10,7 @@ namespace stallmap::trace {
 struct CuptiApi {
   std::uint32_t version;
   decltype(&cuptiActivityConfigureUnifiedMemoryCounter) configure_managed_counters;
+  decltype(&cuptiActivityDisable) disable_activity;
   decltype(&cuptiActivityEnable) enable_activity;
   decltype(&cuptiActivityFlushAll) flush;
   decltype(&cuptiActivityGetNextRecord) next_record;

@@ -5,7 +5,6 @@
 
 #include <cerrno>
 #include <chrono>
-#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <thread>
@@ -13,6 +12,8 @@
 #include "trace/recorder/activities.hpp"
 #include "trace/recorder/call_recorder.hpp"
 #include "trace/recorder/cupti_api.hpp"
+#include "trace/recorder/nvtx_ranges.hpp"
+#include "trace/recorder/own_thread.hpp"
 #include "trace/recorder/sudden_exit.hpp"
 
 namespace stallmap::trace {
@@ -26,10 +27,34 @@ constexpr unsigned kBeatsPerLightFlush = 40;
 /// A thread that ends the process from a signal handler may hold a lock that the flush needs.
 constexpr Nanoseconds kLongestLastFlush = 2'000'000'000;
 
+struct ProfilerCall {
+  CUpti_CallbackDomain domain;
+  CUpti_CallbackId id;
+  bool starts;
+};
+constexpr std::array kProfilerCalls{
+    ProfilerCall{CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuProfilerStart, true},
+    ProfilerCall{CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuProfilerStop, false},
+    ProfilerCall{CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaProfilerStart_v4000,
+                 true},
+    ProfilerCall{CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaProfilerStop_v4000,
+                 false}};
+
 struct Recorder {
+  void start_recording() {
+    try {
+      enable_work_records(light);
+      calls.enable(subscriber);
+    } catch (const std::exception& error) {
+      file.report_problem(std::string("not traced: ") + error.what());
+    }
+  }
+
+  CUpti_SubscriberHandle subscriber = nullptr;
   bool light = !setting(kLightVariable).empty();
   RecordFile file{setting(kFolderVariable), light};
-  CallRecorder calls{file, light, setting(kCallersVariable)};
+  LiveWindow window{file, [this] { start_recording(); }};
+  CallRecorder calls{file, window, light, setting(kCallersVariable)};
   std::once_flag first_context;
   std::mutex flush_mutex;
   sem_t finish_requested{};
@@ -40,10 +65,23 @@ struct Recorder {
 // parent's mapped file.
 std::atomic<Recorder*> active = nullptr;
 
+void follow_profiler_api(LiveWindow& window, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                         CUpti_ApiCallbackSite site) {
+  for (const ProfilerCall& call : kProfilerCalls) {
+    if (call.domain != domain || call.id != id) continue;
+    if (call.starts && site == CUPTI_API_EXIT) window.on_cue();
+    if (!call.starts && site == CUPTI_API_ENTER) window.on_profiler_stop();
+  }
+}
+
 void dispatch(Recorder& recorder, CUpti_CallbackDomain domain, CUpti_CallbackId id,
               const void* data) {
   if (domain == CUPTI_CB_DOMAIN_RUNTIME_API || domain == CUPTI_CB_DOMAIN_DRIVER_API) {
-    recorder.calls.on_call(domain, id, *static_cast<const CUpti_CallbackData*>(data));
+    const auto& call = *static_cast<const CUpti_CallbackData*>(data);
+    if (recorder.window.follows_profiler_api()) {
+      follow_profiler_api(recorder.window, domain, id, call.callbackSite);
+    }
+    recorder.calls.on_call(domain, id, call);
   } else if (domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED) {
     CallRecorder::on_context_created();
     std::call_once(recorder.first_context, [&] { enable_managed_counters(recorder.file); });
@@ -65,27 +103,12 @@ void CUPTIAPI on_callback(void*, CUpti_CallbackDomain domain, CUpti_CallbackId i
   errno = program_errno;
 }
 
-/// For the calling thread, while it lives.
-class BlockedSignals {
- public:
-  BlockedSignals() {
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before_);
-  }
-  BlockedSignals(const BlockedSignals&) = delete;
-  BlockedSignals& operator=(const BlockedSignals&) = delete;
-  ~BlockedSignals() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
-
- private:
-  sigset_t before_{};
-};
-
 void finish() {
   Recorder* recorder = active;
   if (recorder == nullptr) return;
   const BlockedSignals blocked;  // a handler that waits for this flush must not interrupt it
   const std::scoped_lock lock(recorder->flush_mutex);
+  if (recorder->file.is_sealed()) return;
   cupti.flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
   recorder->file.mark_alive();
   recorder->file.mark_finished();
@@ -102,6 +125,16 @@ void request_finish() {
   }
 }
 
+/// Leaves the program to run on untraced. Hold the flush's lock.
+void retire(Recorder& recorder) {
+  recorder.calls.disable(recorder.subscriber);
+  disable_activities();
+  cupti.flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  active = nullptr;
+  recorder.file.mark_finished();
+  recorder.finished = true;
+}
+
 void flush_periodically(Recorder& recorder) {
   const unsigned period = recorder.light ? kBeatsPerLightFlush : kBeatsPerFlush;
   for (unsigned beat = 1;; ++beat) {
@@ -111,25 +144,28 @@ void flush_periodically(Recorder& recorder) {
     const std::scoped_lock lock(recorder.flush_mutex);
     if (recorder.finished) return;
     recorder.file.mark_alive();
+    if (recorder.window.advance()) return retire(recorder);
     if (beat % period == 0) cupti.flush(0);
   }
 }
 
-void start_flushing(Recorder& recorder) {
-  // The new thread inherits the mask, so it never takes a signal meant for the program.
-  const BlockedSignals blocked;
-  pthread_t thread{};
-  const auto body = [](void* argument) -> void* {
-    flush_periodically(*static_cast<Recorder*>(argument));
-    return nullptr;
-  };
-  if (pthread_create(&thread, nullptr, body, &recorder) == 0) pthread_detach(thread);
+void on_wanted_range(bool is_entered) {
+  Recorder* recorder = active;
+  if (recorder == nullptr) return;
+  is_entered ? recorder->window.on_cue() : recorder->window.on_range_left();
 }
 
 void attach(Recorder& recorder) {
   CUpti_SubscriberHandle subscriber = subscribe_to_cupti(on_callback);
-  enable_activities(recorder.file, recorder.light);
-  recorder.calls.enable(subscriber);
+  recorder.subscriber = subscriber;
+  enable_activities(recorder.file);
+  recorder.calls.learn_functions();
+  recorder.window.begin();
+  if (recorder.window.follows_profiler_api()) {
+    for (const ProfilerCall& call : kProfilerCalls) {
+      cupti.enable_callback(1, subscriber, call.domain, call.id);
+    }
+  }
   cupti.enable_callback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
                         CUPTI_CBID_RESOURCE_CONTEXT_CREATED);
   cupti.enable_callback(1, subscriber, CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR);
@@ -137,7 +173,8 @@ void attach(Recorder& recorder) {
   active = &recorder;
   pthread_atfork(nullptr, nullptr, [] { active = nullptr; });
   std::atexit(finish);
-  start_flushing(recorder);
+  listen_to_wanted_range(on_wanted_range);
+  start_own_thread<flush_periodically>(recorder);
   call_before_sudden_exit(request_finish);
 }
 

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "trace/recorder/per_thread.hpp"
+#include "trace/recorder/record_file.hpp"
 #include "trace/recorder/utf8.hpp"
 
 namespace stallmap::trace {
@@ -41,6 +42,9 @@ struct SharedRanges {
   std::map<nvtxRangeId_t, Range> started;  // by thread, then order
   std::set<std::string> registered;
   std::atomic<bool> any_started = false;
+  const std::string wanted = setting(kRangeVariable).substr(0, kLongestRangeName);
+  std::atomic<bool> was_wanted_entered = false;
+  std::atomic<void (*)(bool)> listener = nullptr;
 };
 
 SharedRanges& shared() {
@@ -49,6 +53,13 @@ SharedRanges& shared() {
 }
 
 constexpr unsigned kOrderBits = 40;
+
+/// Hold no lock: the listener may start the recording.
+void announce(const std::string& name, bool is_entered) {
+  if (shared().wanted.empty() || name != shared().wanted) return;
+  shared().was_wanted_entered = true;
+  if (const auto listener = shared().listener.load()) listener(is_entered);
+}
 
 std::string name_of(const char* text) {
   return text == nullptr ? "" : std::string(std::string_view(text).substr(0, kLongestRangeName));
@@ -97,6 +108,7 @@ int push_in(nvtxDomainHandle_t domain, const Message* message) {
   auto& mine = per_thread<ThreadRanges>();
   if (mine.pushed.size() == kMostOpenRanges) mine.pushed.erase(mine.pushed.begin());
   mine.pushed.push_back({name_of(message), domain, ++mine.opened});
+  announce(mine.pushed.back().name, true);
   return depth_in(mine.pushed, domain) - 1;
 }
 
@@ -104,6 +116,7 @@ int pop_in(nvtxDomainHandle_t domain) {
   auto& pushed = per_thread<ThreadRanges>().pushed;
   const auto last = std::ranges::find(pushed.rbegin(), pushed.rend(), domain, &Range::domain);
   if (last == pushed.rend()) return -1;
+  announce(last->name, false);
   pushed.erase(std::next(last).base());
   return depth_in(pushed, domain);
 }
@@ -112,18 +125,22 @@ template <class Message>
 nvtxRangeId_t start_in(nvtxDomainHandle_t domain, const Message* message) {
   auto& mine = per_thread<ThreadRanges>();
   const nvtxRangeId_t id = (mine.thread << kOrderBits) + ++mine.opened;
+  std::string name = name_of(message);
+  announce(name, true);
   const std::scoped_lock lock(shared().mutex);
   auto& started = shared().started;
   if (started.size() == kMostOpenRanges) started.erase(started.begin());
-  started[id] = {name_of(message), domain, mine.opened};
+  started[id] = {std::move(name), domain, mine.opened};
   shared().any_started = true;
   return id;
 }
 
 void end_in(nvtxDomainHandle_t, nvtxRangeId_t id) {
-  const std::scoped_lock lock(shared().mutex);
-  shared().started.erase(id);
+  std::unique_lock lock(shared().mutex);
+  const auto ended = shared().started.extract(id);
   shared().any_started = !shared().started.empty();
+  lock.unlock();
+  if (ended) announce(ended.mapped().name, false);
 }
 
 template <class Message>
@@ -168,6 +185,11 @@ std::string enclosing_range() {
     }
   }
   return pushed == nullptr ? "" : pushed->name;
+}
+
+void listen_to_wanted_range(void (*listener)(bool is_entered)) {
+  shared().listener = listener;
+  if (shared().was_wanted_entered) listener(true);
 }
 
 /// Called by each copy of NVTX in the process, through NVTX_INJECTION64_PATH.

@@ -8,13 +8,14 @@
 
 #include "trace/recorder/loaded_binaries.hpp"
 #include "trace/recorder/nvtx_ranges.hpp"
-#include "trace/recorder/python_frames.hpp"
+#include "trace/recorder/per_thread.hpp"
 
 namespace stallmap::trace {
 namespace {
 
-constexpr int kMostNativeFrames = 48;
-constexpr std::size_t kMostPythonFrames = 24;
+constexpr int kMostNativeFrames = 1024;
+/// Where Python lines name the place, the outer native frames are only the interpreter's.
+constexpr int kNativeFramesUnderPython = 48;
 
 struct Placement {
   std::uintptr_t address;
@@ -54,16 +55,8 @@ ContentId combine(ContentId seed, std::uint64_t value) {
   return content_id({reinterpret_cast<const char*>(pair.data()), sizeof pair});
 }
 
-}  // namespace
-
-ContentId capture_origin(RecordFile& file, std::string_view kernel) {
-  std::array<void*, kMostNativeFrames> buffer{};
-  std::span stack(buffer.data(), backtrace(buffer.data(), kMostNativeFrames));
-  // In a sanitized program, backtrace is wrapped and reports a frame of the sanitizer's first.
-  const auto caller = std::ranges::find(stack, __builtin_return_address(0));
-  if (caller != stack.end()) stack = {caller, stack.end()};
-  const std::vector<PythonFrame> python = python_frames(kMostPythonFrames);
-
+ContentId define_origin(RecordFile& file, std::span<void* const> stack,
+                        std::span<const PythonFrame> python, std::string_view kernel) {
   OriginRecord origin{};
   origin.range = file.define_text(enclosing_range());
   origin.kernel = file.define_text(kernel);
@@ -71,7 +64,7 @@ ContentId capture_origin(RecordFile& file, std::string_view kernel) {
   origin.id = combine(combine(origin.id, origin.range), origin.kernel);
   for (const PythonFrame& frame : python) {
     origin.id = combine(combine(origin.id, reinterpret_cast<std::uintptr_t>(frame.code)),
-                        static_cast<std::uint64_t>(frame.line));
+                        static_cast<std::uint64_t>(frame.instruction));
   }
   if (!file.claim(origin.id)) return origin.id;
 
@@ -81,12 +74,36 @@ ContentId capture_origin(RecordFile& file, std::string_view kernel) {
   }
   std::vector<RawFrame> frames = native_frames(file, stack);
   for (const PythonFrame& frame : python) {
-    frames.push_back({file.define_text(python_file(frame)), static_cast<std::uint64_t>(frame.line),
+    frames.push_back({file.define_text(python_file(frame)),
+                      static_cast<std::uint64_t>(python_line(frame)),
                       file.define_text(python_function(frame))});
   }
   origin.frames = static_cast<std::uint32_t>(frames.size());
   file.append(origin, std::as_bytes(std::span(frames)));
   return origin.id;
+}
+
+}  // namespace
+
+ContentId capture_origin(RecordFile& file, std::string_view kernel) {
+  const std::vector<PythonFrame> python = python_frames();
+  auto& buffer = per_thread<std::array<void*, kMostNativeFrames>>();
+  const int most = python.empty() ? kMostNativeFrames : kNativeFramesUnderPython;
+  std::span stack(buffer.data(), backtrace(buffer.data(), most));
+  // In a sanitized program, backtrace is wrapped and reports a frame of the sanitizer's first.
+  const auto caller = std::ranges::find(stack, __builtin_return_address(0));
+  if (caller != stack.end()) stack = {caller, stack.end()};
+  return define_origin(file, stack, python, kernel);
+}
+
+ContentId recall_origin(RecordFile& file, std::span<const PythonFrame> earlier) {
+  const std::vector<PythonFrame> current = python_frames();
+  const auto first_gone =
+      std::mismatch(earlier.rbegin(), earlier.rend(), current.rbegin(), current.rend(),
+                    [](const auto& then, const auto& now) { return then.code == now.code; })
+          .first;
+  const std::span alive(first_gone.base(), earlier.end());
+  return alive.empty() ? 0 : define_origin(file, {}, alive, {});
 }
 
 }  // namespace stallmap::trace

@@ -5,7 +5,9 @@
 #include "trace/recorder/python_frames.hpp"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <sys/types.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -41,6 +43,8 @@ constexpr char kOwnedByC = 3;
 /// 3.14 keeps flags in the low bits of a frame's reference to its code.
 constexpr std::uintptr_t kReferenceFlags = 3;
 constexpr int kInstructionBytes = 2;
+/// Four times what Python allows by default, and well within what one record holds.
+constexpr std::size_t kDeepestPython = 4096;
 
 template <class Function>
 Function* find(const char* name) {
@@ -99,15 +103,33 @@ std::string text_at(const void* code, std::size_t offset) {
   return text;
 }
 
-/// The offset in bytes of the instruction that `frame` is running.
-int instruction_of(const Layout& layout, const char* frame, const char* code) {
-  if (layout.code_instructions) {
-    return static_cast<int>(pointer_at(frame, layout.frame_instruction) -
-                            (code + *layout.code_instructions));
+/// `read` copies bytes from an address.
+template <class Read>
+std::vector<PythonFrame> walk(const void* thread, Read read) {
+  if (thread == nullptr) return {};
+  const Layout& layout = *interpreter().layout;
+  const auto field = [&]<class Value>(const void* object, std::size_t offset, Value value) {
+    read(static_cast<const char*>(object) + offset, static_cast<void*>(&value), sizeof value);
+    return value;
+  };
+  constexpr const char* kNull = nullptr;
+  const char* frame = field(thread, layout.thread_frame, kNull);
+  if (frame != nullptr && layout.c_frame_frame) frame = field(frame, *layout.c_frame_frame, kNull);
+
+  std::vector<PythonFrame> frames;
+  for (std::size_t depth = 0; frame != nullptr && depth < kDeepestPython;
+       ++depth, frame = field(frame, layout.frame_previous, kNull)) {
+    if (layout.frame_owner && field(frame, *layout.frame_owner, char{}) >= kOwnedByC) continue;
+    const char* code = field(frame, layout.frame_code, kNull);
+    if (code == nullptr) break;
+    code -= reinterpret_cast<std::uintptr_t>(code) & kReferenceFlags;
+    const auto bytes =
+        layout.code_instructions
+            ? field(frame, layout.frame_instruction, kNull) - (code + *layout.code_instructions)
+            : std::ptrdiff_t{field(frame, layout.frame_instruction, 0)} * kInstructionBytes;
+    frames.push_back({code, static_cast<int>(bytes)});
   }
-  int index = 0;
-  std::memcpy(&index, frame + layout.frame_instruction, sizeof index);
-  return index * kInstructionBytes;
+  return frames;
 }
 
 }  // namespace
@@ -119,25 +141,30 @@ std::string unreadable_python() {
          ", and stallmap reads the standard builds of CPython 3.10 to 3.14.";
 }
 
-std::vector<PythonFrame> python_frames(std::size_t most) {
+const void* python_thread() {
   const Interpreter& python = interpreter();
-  if (python.layout == nullptr || python.is_running() == 0) return {};
-  const Layout& layout = *python.layout;
-  const char* thread = python.this_thread();
-  if (thread == nullptr) return {};
-  const char* frame = pointer_at(thread, layout.thread_frame);
-  if (frame != nullptr && layout.c_frame_frame) frame = pointer_at(frame, *layout.c_frame_frame);
+  return python.layout == nullptr || python.is_running() == 0 ? nullptr : python.this_thread();
+}
 
-  std::vector<PythonFrame> frames;
-  for (; frame != nullptr && frames.size() < most;
-       frame = pointer_at(frame, layout.frame_previous)) {
-    if (layout.frame_owner && frame[*layout.frame_owner] >= kOwnedByC) continue;
-    const char* code = pointer_at(frame, layout.frame_code);
-    code -= reinterpret_cast<std::uintptr_t>(code) & kReferenceFlags;
-    frames.push_back(
-        {code, std::max(0, python.line_at(code, instruction_of(layout, frame, code)))});
-  }
+std::vector<PythonFrame> python_frames() {
+  return walk(python_thread(),
+              [](const char* from, void* to, std::size_t size) { std::memcpy(to, from, size); });
+}
+
+std::vector<PythonFrame> python_frames_of(const void* thread) {
+  const int memory = open("/proc/self/mem", O_RDONLY | O_CLOEXEC);
+  if (memory < 0) return {};
+  bool is_whole = true;
+  auto frames = walk(thread, [&](const char* from, void* to, std::size_t size) {
+    is_whole &= pread(memory, to, size, reinterpret_cast<off_t>(from)) > 0;
+  });
+  close(memory);
+  if (!is_whole) frames.clear();
   return frames;
+}
+
+int python_line(const PythonFrame& frame) {
+  return std::max(0, interpreter().line_at(frame.code, frame.instruction));
 }
 
 std::string python_file(const PythonFrame& frame) {

@@ -64,7 +64,10 @@ std::byte* RecordWriter::reserve(RecordFile& file, std::size_t bytes) {
 }
 
 RecordFile::RecordFile(const std::string& folder, bool light) : path_(create_file(folder)) {
-  const std::span page = map_more(sizeof(FileHeader) + sizeof(ProcessRecord));
+  constexpr std::size_t kWindowOffset = sizeof(FileHeader) + sizeof(ProcessRecord);
+  const std::span page = map_more(kWindowOffset + sizeof(WindowRecord));
+  window_ = new (&page[kWindowOffset]) WindowRecord{};
+  window_->header = {WindowRecord::kType, sizeof(WindowRecord) / 8};
   process_ = new (&page[sizeof(FileHeader)]) ProcessRecord{};
   process_->header = {ProcessRecord::kType, sizeof(ProcessRecord) / 8};
   process_->file_size = page.size();

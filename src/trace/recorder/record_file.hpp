@@ -101,6 +101,11 @@ class RecordFile {
   void count_dropped(std::uint64_t records) { std::atomic_ref(header_->dropped) += records; }
   void mark_alive() { std::atomic_ref(header_->last_alive) = now(); }
   void mark_finished() { header_->finished = 1; }
+  /// A window has closed, and the file is to stay as it is while the process runs on.
+  [[nodiscard]] bool is_sealed() const {
+    return window_->state == WindowState::kClosed && header_->finished != 0;
+  }
+  [[nodiscard]] WindowRecord& window() { return *window_; }
   /// Keeps the first problem only.
   void report_problem(std::string_view problem);
 
@@ -110,6 +115,7 @@ class RecordFile {
   std::string path_;
   FileHeader* header_ = nullptr;
   ProcessRecord* process_ = nullptr;
+  WindowRecord* window_ = nullptr;
   std::atomic<std::size_t> size_ = 0;
   std::atomic<bool> out_of_space_ = false;
   std::atomic<bool> has_problem_ = false;

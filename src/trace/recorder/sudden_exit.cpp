@@ -98,7 +98,7 @@ void redirect_exits(const LoadedBinary& binary) {
 }
 
 bool is_multiprocessing_worker() {
-  return std::ranges::any_of(python_frames(SIZE_MAX), [](const PythonFrame& frame) {
+  return std::ranges::any_of(python_frames(), [](const PythonFrame& frame) {
     return python_file(frame).ends_with("/multiprocessing/process.py") &&
            python_function(frame).ends_with("_bootstrap");
   });

@@ -37,6 +37,8 @@ struct Manifest {
   /// Its files of records. One that could still change has no checksum.
   std::map<std::string, std::optional<std::uint64_t>> files;
   std::set<std::string> peers;  // the other invocations that it saw in the folder
+  /// Not stored. Every process's window has closed, so it does not matter how the program ends.
+  bool has_closed_windows = false;
 };
 
 /// Throws UsageError. A manifest of format 1 loses its command's arguments here.

@@ -43,6 +43,10 @@ struct Process {
   Nanoseconds clock_correction = 0;  // the most that align_clocks moved a GPU time
   Nanoseconds clock_conflict = 0;    // the most by which it could not make them agree
 
+  std::size_t sleeps_among_calls = 0;
+  WindowRecord window{};
+  Nanoseconds window_cut = 0;  // from its end, because the work queued there has no times
+
   std::unordered_map<ContentId, std::string> texts;
   std::unordered_map<std::uint32_t, Function> functions;
   std::unordered_map<ContentId, Origin> origins;
@@ -51,6 +55,7 @@ struct Process {
   std::vector<WorkRecord> work;           // by end, so unfinished work comes first
   std::vector<OverheadRecord> overheads;  // by correlation
   std::vector<ManagedRecord> managed;     // by end
+  std::vector<SleepRecord> sleeps;
   std::vector<BatchRecord> batches;
   std::vector<ContentId> notes;
 
@@ -65,9 +70,18 @@ struct Process {
     return call.end == 0 ? ended : call.end;
   }
 
+  [[nodiscard]] bool has_window() const { return window.state != WindowState::kNone; }
+  /// Then the records are final, whatever became of the process.
+  [[nodiscard]] bool has_closed_window() const {
+    return window.state == WindowState::kClosed && finished;
+  }
+
   /// Puts the records in the orders above, and sets `ended`.
   void arrange();
 };
+
+/// Drops the records at a live window's edges whose partners lie outside it.
+void trim_to_window(Process& process);
 
 enum class Reading { kEverything, kDefinitionsOnly, kHeaderOnly };
 

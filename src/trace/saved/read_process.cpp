@@ -26,6 +26,7 @@ std::string text_of(const std::array<char, Size>& field) {
 }
 
 bool in_range(const CallRecord&) { return true; }
+bool in_range(const SleepRecord&) { return true; }
 bool in_range(const OverheadRecord& record) { return record.kind <= OverheadKind::kTracer; }
 bool in_range(const ManagedRecord& record) { return record.kind <= ManagedKind::kNotCounted; }
 bool in_range(const WorkRecord& record) {
@@ -62,7 +63,10 @@ class Parser {
         return add_as<BatchRecord>(bytes);
       case RecordType::kNote:
         return add_as<NoteRecord>(bytes);
-      case RecordType::kProcess:  // its only place is after the header
+      case RecordType::kSleep:
+        return add_as<SleepRecord>(bytes);
+      case RecordType::kProcess:  // their only place is after the header
+      case RecordType::kWindow:
         break;
     }
     return false;
@@ -128,6 +132,7 @@ class Parser {
     return record.start == 0 || keep_interval(record, process_.calls);
   }
   bool keep(const WorkRecord& record, Bytes) { return keep_interval(record, process_.work); }
+  bool keep(const SleepRecord& record, Bytes) { return keep_interval(record, process_.sleeps); }
   bool keep(const ManagedRecord& record, Bytes) { return keep_interval(record, process_.managed); }
   bool keep(const OverheadRecord& record, Bytes) {
     return keep_interval(record, process_.overheads);
@@ -209,6 +214,12 @@ Process read_process(std::istream& input, Reading reading) {
     has_header =
         source.read(&details, sizeof details) && details.header.type == ProcessRecord::kType;
   }
+  if (WindowRecord& window = process.window; header.format > 2) {
+    has_header = has_header && source.read(&window, sizeof window) &&
+                 window.header.type == WindowRecord::kType &&
+                 window.state <= WindowState::kClosed && is_time(window.start) &&
+                 is_time(window.end);
+  }
   if (!has_header || !is_time(header.started) || !is_time(header.last_alive)) {
     throw UsageError("its header is damaged");
   }
@@ -234,6 +245,7 @@ Process read_process(std::istream& input, Reading reading) {
   process.checksum = source.checksum.value();
   parser.name_functions();
   process.arrange();
+  if (reading == Reading::kEverything) trim_to_window(process);
   // A full disk leaves a file of any size, and says so in the header.
   if (is_format_1 && reading == Reading::kEverything && process.problem.empty()) {
     process.damaged |= !stretches.allows(source.offset) || has_loose_ends(process);

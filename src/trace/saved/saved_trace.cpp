@@ -106,6 +106,8 @@ void add_files(const fs::path& folder, Invocations& invocations, SavedTrace& tra
       trace.damage.push_back(
           name + " has no manifest here: that is lost, or the file is another trace's.");
     }
+    bool& all_closed = owner->second.manifest.has_closed_windows;
+    all_closed = (all_closed || owner->second.files.empty()) && header.has_closed_window();
     owner->second.files.push_back(file);
   }
 }

@@ -1,0 +1,194 @@
+#include "trace/recorder/sleep_watch.hpp"
+
+#include <fcntl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <array>
+#include <charconv>
+#include <chrono>
+#include <thread>
+#include <utility>
+
+#include "trace/recorder/origin.hpp"
+#include "trace/recorder/own_thread.hpp"
+#include "trace/recorder/per_thread.hpp"
+
+namespace stallmap::trace {
+namespace {
+
+constexpr Nanoseconds kShortestSleep = 2 * kSleepSamplingPeriod;
+constexpr std::size_t kMostSleepsBetweenCalls = 256;
+/// A thread that has left CUDA alone for this long is looked at only every so many samples.
+constexpr Nanoseconds kLongSilence = 2'000'000'000;
+constexpr unsigned kSamplesPerRareLook = 50;
+
+/// The system calls in which a thread waits for someone else. A timer or a disk takes the same time
+/// whenever it is asked, like host code.
+constexpr std::array kWaits{
+#ifdef SYS_poll
+    SYS_poll,  SYS_select, SYS_epoll_wait,
+#endif
+    SYS_futex, SYS_ppoll,  SYS_pselect6,   SYS_epoll_pwait, SYS_recvfrom, SYS_recvmsg};
+
+bool waits_for_someone(std::uint32_t thread) {
+  const std::string path = "/proc/self/task/" + std::to_string(thread) + "/syscall";
+  const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (file < 0) return false;
+  std::array<char, 64> text{};
+  const ssize_t size = read(file, text.data(), text.size() - 1);
+  close(file);
+  long number = -1;
+  const char* rest = std::from_chars(text.data(), text.data() + text.size(), number).ptr;
+  // With no descriptors as its first argument, `select` is a timer.
+  return size > 0 && std::ranges::count(kWaits, number) > 0 &&
+         !std::string_view(rest).starts_with(" 0x0 ");
+}
+
+}  // namespace
+
+class SleepWatch::Sleeper {
+ public:
+  explicit Sleeper(const void* python) : python_(python) {
+    pthread_getcpuclockid(pthread_self(), &clock_);
+  }
+
+  /// For the sampling thread.
+  void look() {
+    const Nanoseconds left = left_cuda.load(std::memory_order_relaxed);
+    const Nanoseconds time = now();
+    if (left == 0 || time - left < kSleepSamplingPeriod / 2) return;
+    const std::scoped_lock lock(mutex_);
+    const Nanoseconds ran = time_run() - time_run_;
+    if (looked_at_ < left) {
+      sleeps_.clear();
+      is_asleep_ = is_examined_ = false;
+      running_until_ = left;
+    } else if (ran != 0) {
+      running_until_ = is_asleep_ ? wake(time - ran) : looked_at_ + ran;
+      is_examined_ = false;
+    } else if (!std::exchange(is_examined_, true)) {
+      examine();
+    }
+    time_run_ += ran;
+    looked_at_ = time;
+  }
+
+  /// For the thread itself.
+  void report(RecordFile& file) {
+    const Nanoseconds left = left_cuda.load(std::memory_order_relaxed);
+    left_cuda.store(0, std::memory_order_relaxed);
+    if (!has_sleeps_.load(std::memory_order_relaxed)) return;
+    const std::scoped_lock lock(mutex_);
+    if (is_asleep_) wake(now() - (time_run() - time_run_));
+    has_sleeps_ = false;
+    for (const Sleep& sleep : std::exchange(sleeps_, {})) {
+      const ContentId origin = sleep.start < left ? 0 : recall_origin(file, sleep.frames);
+      if (origin != 0) file.append(SleepRecord{{}, id_, sleep.start, sleep.end, origin});
+    }
+  }
+
+  std::atomic<Nanoseconds> left_cuda = 0;  // 0 during a call
+  std::atomic<bool> is_gone = false;
+
+ private:
+  struct Sleep {
+    Nanoseconds start;
+    Nanoseconds end;
+    std::vector<PythonFrame> frames;
+  };
+
+  [[nodiscard]] Nanoseconds time_run() const {
+    timespec time{};
+    clock_gettime(clock_, &time);
+    return time.tv_sec * 1'000'000'000 + time.tv_nsec;
+  }
+
+  void examine() {
+    if (sleeps_.size() == kMostSleepsBetweenCalls || !waits_for_someone(id_)) return;
+    std::vector<PythonFrame> frames = python_frames_of(python_);
+    if (frames.empty() || time_run() != time_run_) return;
+    sleeps_.push_back({running_until_, 0, std::move(frames)});
+    is_asleep_ = true;
+    has_sleeps_ = true;
+  }
+
+  /// Ends the sleep at the latest time that it can have ended, and returns that.
+  Nanoseconds wake(Nanoseconds latest) {
+    latest = std::max(latest, looked_at_);
+    is_asleep_ = false;
+    sleeps_.back().end = latest;
+    if (latest - sleeps_.back().start < kShortestSleep) sleeps_.pop_back();
+    return latest;
+  }
+
+  const void* python_;
+  std::uint32_t id_ = static_cast<std::uint32_t>(syscall(SYS_gettid));
+  clockid_t clock_{};
+  std::atomic<bool> has_sleeps_ = false;
+  std::mutex mutex_;
+  std::vector<Sleep> sleeps_;
+  bool is_asleep_ = false;    // in the last of them
+  bool is_examined_ = false;  // since it last ran
+  Nanoseconds looked_at_ = 0;
+  Nanoseconds time_run_ = 0;       // by then
+  Nanoseconds running_until_ = 0;  // at the least
+};
+
+/// Takes no lock as its thread ends, which may be in a forked child.
+struct SleepWatch::Membership {
+  Membership() = default;
+  Membership(const Membership&) = delete;
+  Membership& operator=(const Membership&) = delete;
+  ~Membership() {
+    if (sleeper) sleeper->is_gone = true;
+  }
+
+  bool is_decided = false;
+  std::shared_ptr<Sleeper> sleeper;  // only a Python thread has one
+};
+
+void SleepWatch::on_entry() {
+  if (const auto& sleeper = per_thread<Membership>().sleeper) sleeper->report(file_);
+}
+
+void SleepWatch::on_exit(Nanoseconds time) {
+  auto& mine = per_thread<Membership>();
+  if (!std::exchange(mine.is_decided, true)) {
+    if (const void* python = python_thread()) {
+      mine.sleeper = std::make_shared<Sleeper>(python);
+      const std::scoped_lock lock(mutex_);
+      sleepers_.push_back(mine.sleeper);
+      if (!std::exchange(is_sampling_, true)) start_own_thread<sample>(*this);
+    }
+  }
+  if (mine.sleeper) mine.sleeper->left_cuda.store(time, std::memory_order_relaxed);
+}
+
+void SleepWatch::sample(SleepWatch& watch) {
+  std::vector<std::shared_ptr<Sleeper>> sleepers;
+  try {
+    for (unsigned count = 0; !watch.stopped_; ++count) {
+      {
+        const std::scoped_lock lock(watch.mutex_);
+        std::erase_if(watch.sleepers_, [](const auto& sleeper) { return sleeper->is_gone.load(); });
+        sleepers = watch.sleepers_;
+      }
+      bool is_any_active = false;
+      for (const auto& sleeper : sleepers) {
+        const Nanoseconds left = sleeper->left_cuda.load(std::memory_order_relaxed);
+        const bool is_active = left == 0 || now() - left < kLongSilence;
+        if (is_active || count % kSamplesPerRareLook == 0) sleeper->look();
+        is_any_active |= is_active;
+      }
+      const unsigned skipped =
+          is_any_active ? 0 : kSamplesPerRareLook - 1 - count % kSamplesPerRareLook;
+      count += skipped;
+      std::this_thread::sleep_for(std::chrono::nanoseconds(kSleepSamplingPeriod) * (skipped + 1));
+    }
+  } catch (const std::exception&) {
+    watch.file_.count_dropped(1);
+  }
+}
+
+}  // namespace stallmap::trace
