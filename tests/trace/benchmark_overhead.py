@@ -1,8 +1,9 @@
-"""Times empty launches bare, under `stallmap trace` and under Nsight Systems, taking turns.
+"""Times programs bare, under `stallmap trace` and under its peers, taking turns.
 
     python3 tests/trace/benchmark_overhead.py build --nsys PATH
 
-Needs a GPU. Exits 1 if a target is missed.
+The programs are a storm of empty launches, the same in large graphs, and a Python program that
+prints its time as benchmark_gains.py describes. Needs a GPU. Exits 1 unless every target is met.
 """
 
 import argparse
@@ -11,64 +12,129 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from benchmark_gains import CURABLE, run, times_in
+
 MIB = 1 << 20
+# The workload, a variant, the one that it is held against, and the largest ratio if there is one.
+RATIOS = [
+    ("launches", "default", "nsys", 1.05),
+    ("launches", "default", "minimal", None),
+    ("launches", "default", "bare", None),
+    ("launches", "light", "bare", 1.2),
+    ("launches", "before a window", "bare", 1.05),
+    ("launches", "after a window", "bare", 1.05),
+    ("graphs", "default", "bare", None),
+    ("graphs", "light", "bare", None),
+    ("python", "default", "minimal", 1.05),
+    ("python", "default", "bare", None),
+]
+MOST_GROWTH = 128
 
 
 @dataclass(frozen=True)
 class Sample:
-    loop_seconds: float
-    command_seconds: float
-    peak_bytes: int
+    time: float
+    peak_bytes: int = 0
 
 
-def measure(command: list[str]) -> Sample:
+def measure(command: list[str], variant: str) -> Sample:
     with tempfile.TemporaryDirectory() as folder:
-        start = time.perf_counter()
-        run = subprocess.run(command, capture_output=True, text=True, cwd=folder, check=False)
-        seconds = time.perf_counter() - start
-    result = re.search(r"result (\S+) (\d+)", run.stdout)
-    if result is None or "PARTIAL" in run.stderr or "Nothing was recorded" in run.stderr:
-        sys.exit(f"{command[0]} gave no whole result:\n{run.stderr}")
-    return Sample(float(result[1]), seconds, int(result[2]))
+        output = run(["env", "-C", folder, *command], Path(folder, "output"), 60)
+    is_whole = "PARTIAL" not in output and "Nothing was recorded:" not in output
+    proof = {"minimal": "client attached", "after a window": "window has closed"}.get(variant, "")
+    if is_whole and proof in output:
+        if result := re.search(r"result (\S+) (\d+)", output):
+            return Sample(float(result[1]), int(result[2]))
+        if times := times_in(output):
+            return Sample(next(iter(times.values())))
+    raise ChildProcessError(f"no whole result:\n{output[-2000:]}")
+
+
+def commands_of(options: argparse.Namespace) -> dict[tuple[str, str], list[str]]:
+    launches = [str(options.build / "examples/empty_launches"), str(options.launches)]
+    programs = {
+        "launches": launches,
+        "graphs": [*launches, "2000"],
+        "python": ["python3", str(options.python)],
+    }
+    trace = [str(options.build / "bin/stallmap"), "trace"]
+    prefixes = {
+        "bare": [],
+        "light": [*trace, "--light"],
+        "default": trace,
+        "before a window": [*trace, "--delay", "1000"],
+        "after a window": [*trace, "--duration", "0.1"],
+        "minimal": [f"CUDA_INJECTION64_PATH={options.build}/tests/trace/libminimal_client.so"],
+        "nsys": [str(options.nsys), "profile", "--trace=cuda", "--sample=none", "--cpuctxsw=none"],
+    }
+    commands = {
+        (workload, variant): prefixes[variant] + programs[workload]
+        for workload, *pair, _ in RATIOS
+        for variant in pair
+        if workload in options.only and (options.nsys or variant != "nsys")
+    }
+    if "launches" in options.only:
+        commands["launches", "after a window"] += ["0", "1500"]  # it waits for the window to close
+    return commands
+
+
+def report(samples: dict[tuple[str, str], list[Sample]], wanted: list[tuple[str, str]]) -> bool:
+    """Whether every target is met."""
+    verdicts = []
+    print("| Program | Ratio | Median | Rounds | Limit | Verdict |\n|---|---|---|---|---|---|")
+    for workload, variant, other, limit in RATIOS:
+        keys = (workload, variant), (workload, other)
+        if not set(keys) <= set(wanted):
+            continue
+        cells = ["", "", str(limit or ""), "could not tell"]
+        if set(keys) <= set(samples):
+            pairs = zip(samples[keys[0]], samples[keys[1]], strict=True)
+            ratios = [one.time / base.time for one, base in pairs]
+            ratio = statistics.median(ratios)
+            cells[:2] = f"{ratio:.2f}x", f"{min(ratios):.2f} to {max(ratios):.2f}"
+            cells[3] = "no target" if limit is None else "met" if ratio <= limit else "MISSED"
+        verdicts.append(cells[3])
+        print(f"| {workload} | {variant} over {other} |", " | ".join(cells), "|")
+    peaks = {
+        variant: max(sample.peak_bytes for sample in some)
+        for (workload, variant), some in samples.items()
+        if workload == "launches"
+    }
+    if {"bare", "light", "default"} <= set(peaks):
+        growth = (max(peaks["light"], peaks["default"]) - peaks["bare"]) / MIB
+        verdicts.append("met" if growth <= MOST_GROWTH else "MISSED")
+        print(f"| launches | growth in MiB | {growth:.0f} | | {MOST_GROWTH} | {verdicts[-1]} |")
+    return set(verdicts) <= {"met", "no target"}
 
 
 def main() -> int:
+    def path(text: str) -> Path:
+        return Path(text).resolve()
+
+    workloads = ["launches", "graphs", "python"]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("build", type=lambda text: Path(text).resolve())
-    parser.add_argument("--nsys", type=lambda text: Path(text).resolve())
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("build", type=path)
+    parser.add_argument("--nsys", type=path)
+    parser.add_argument("--python", type=path, default=CURABLE / "torch_detector.py")
+    parser.add_argument("--only", nargs="+", choices=workloads, default=workloads)
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--launches", type=int, default=200_000)
     options = parser.parse_args()
 
-    program = [str(options.build / "examples/empty_launches"), str(options.launches)]
-    trace = [str(options.build / "bin/stallmap"), "trace"]
-    prefixes = {"bare": [], "light": [*trace, "--light", "--"], "default": [*trace, "--"]}
-    if options.nsys:
-        quiet = ["--sample=none", "--cpuctxsw=none"]
-        prefixes["nsys"] = [str(options.nsys), "profile", "--trace=cuda", *quiet]
-    samples: dict[str, list[Sample]] = {name: [] for name in prefixes}
+    commands = commands_of(options)
+    samples: dict[tuple[str, str], list[Sample]] = {key: [] for key in commands}
     for _ in range(options.rounds):
-        for name, prefix in prefixes.items():
-            samples[name].append(measure(prefix + program))
-            print(name, samples[name][-1], flush=True)
-
-    loop = {name: statistics.median(s.loop_seconds for s in some) for name, some in samples.items()}
-    peak = {name: max(s.peak_bytes for s in some) for name, some in samples.items()}
-    for name in samples:
-        print(f"{name:8} {loop[name]:.3f} s, {loop[name] / loop['bare']:.2f}x bare")
-    targets = [
-        ("light over bare", loop["light"] / loop["bare"], 1.2),
-        ("growth in MiB", (max(peak["light"], peak["default"]) - peak["bare"]) / MIB, 128),
-    ]
-    if options.nsys:
-        targets.append(("default over nsys", loop["default"] / loop["nsys"], 1.05))
-    for name, value, limit in targets:
-        print(f"{name}: {value:.2f}, at most {limit}: {'met' if value <= limit else 'MISSED'}")
-    return int(any(value > limit for _, value, limit in targets))
+        for key in list(samples):
+            try:
+                samples[key].append(measure(commands[key], key[1]))
+                print(*key, samples[key][-1], file=sys.stderr, flush=True)
+            except (OSError, subprocess.TimeoutExpired) as error:
+                print(*key, error, file=sys.stderr, flush=True)
+                del samples[key]
+    return int(not report(samples, list(commands)))
 
 
 if __name__ == "__main__":
