@@ -49,6 +49,15 @@ def finish(process, status=0):
     return output
 
 
+def read_until(stream, words):
+    """What a started command prints, up to the line that has these words."""
+    lines = []
+    while not lines or words not in lines[-1]:
+        lines.append(stream.readline())
+        assert lines[-1], "".join(lines)
+    return "".join(lines)
+
+
 def on_host(name, command):
     """The words that run `command` as if on another host, with process ids of its own."""
     user = [] if os.getuid() == 0 else ["--map-root-user"]

@@ -1,50 +1,11 @@
-// Each prediction is held to what the toy program really gains when it runs again, cured.
 #include <gtest/gtest.h>
 
 #include <random>
 
-#include "shell.hpp"
-#include "toy_program.hpp"
-#include "trace/output/summary.hpp"
+#include "toy_loop.hpp"
 
 namespace stallmap::trace {
 namespace {
-
-using Step = std::function<void(ToyProgram&)>;
-using Lines = std::set<int>;
-constexpr int kLastLine = 99;
-
-ToyProgram loop(const Step& step, const Lines& cured = {}) {
-  ToyProgram program(cured);
-  program.launch(10);
-  for (int count = 0; count < 50; ++count) step(program);
-  program.drain(kLastLine);
-  return program;
-}
-
-double real_gain(const Step& step, const Lines& cured) {
-  return loop(step).run_time() - loop(step, cured).run_time();
-}
-
-Lines lines_of(const Gain& gain, const Findings& findings) {
-  Lines lines;
-  for (const auto& rows : gain.lines) {
-    lines.insert(static_cast<int>(findings.stalls.at(rows.at(0)).place.site.line));
-  }
-  return lines;
-}
-
-Findings expect_findings(const Step& step, const std::vector<Lines>& expected) {
-  Findings findings = loop(step).traced();
-  std::vector<Lines> found;
-  for (const Gain& gain : findings.gains) {
-    found.push_back(lines_of(gain, findings));
-    const double real = real_gain(step, found.back());
-    EXPECT_NEAR(gain.gain, real, std::max(real / 10, loop(step).run_time() / 100));
-  }
-  EXPECT_EQ(found, expected) << summarize(findings, 10);
-  return findings;
-}
 
 TEST(Gain, AShortCostlyWaitOutranksALongHarmlessOne) {
   const Findings findings = expect_findings(
@@ -123,6 +84,78 @@ TEST(Gain, StreamsThatEventsOrderStayInOrder) {
         program.drain(1);
       },
       {});
+}
+
+TEST(Gain, AnEventThatNeverDelayedItsStreamStillOrdersItOnceCured) {
+  const Findings findings = expect_findings(
+      [](ToyProgram& program) {
+        for (const auto& [from, to] : {std::pair{kFirst, kSecond}, {kSecond, kFirst}}) {
+          program.launch(2'000, from);
+          program.synchronize(1, from);
+          program.host(500);
+          program.order_by_event(to, from);
+        }
+      },
+      {{1}});
+  EXPECT_NEAR(findings.gains.at(0).gain, 50e6, 5e6);
+}
+
+TEST(Gain, APollingLoopIsAWait) {
+  const Findings findings = expect_findings(
+      [](ToyProgram& program) {
+        program.launch(3'000);
+        program.poll(1);
+        program.host(2'000);
+      },
+      {{1}});
+  EXPECT_EQ(findings.stalls.at(0).cause, Cause::kPolling);
+  EXPECT_TRUE(mentions(summarize(findings, 10), "docs/calls.md#cudastreamquery\n"));
+}
+
+TEST(Gain, AValueThatIsNotAwaitedIsNotFetchedAndAnInnerLoopCanBeBatched) {
+  const auto step = [](int rounds) {
+    return [rounds](ToyProgram& program) {
+      program.launch(5'000);
+      program.drain(2);
+      for (int round = 0; round < rounds; ++round) {
+        program.host(200);
+        program.launch(1);
+        program.read(1);
+      }
+    };
+  };
+  const Findings findings = loop(step(100)).traced();
+  const auto read =
+      std::ranges::find(findings.stalls, 1U, [](auto& site) { return site.place.site.line; });
+  ASSERT_NE(read, findings.stalls.end());
+  // The toy has no tracer, yet 1 us of each of a read's two calls is taken for the tracer's.
+  const double real = real_gain(step(100), {1}) - 50 * 100 * 2'000;
+  EXPECT_NEAR(read->gain_alone.value(), real, real / 50);
+  const double batched = loop(step(100)).run_time() - loop(step(1), {1}).run_time();
+  EXPECT_NEAR(read->gain_batched.value(), batched, batched / 10);
+}
+
+TEST(Gain, AMainLoopIsNotOfferedForBatching) {
+  const Findings findings = loop([](ToyProgram& program) {
+                              program.launch(100);
+                              program.read(1);
+                              program.host(100);
+                            }).traced();
+  ASSERT_EQ(findings.gains.size(), 1U);
+  for (const StallSite& site : findings.stalls) EXPECT_FALSE(site.gain_batched);
+}
+
+TEST(Gain, AWaitThatOnlyAFasterHostWouldFeelIsNamedButNotRanked) {
+  const Findings findings = expect_findings(
+      [](ToyProgram& program) {
+        program.launch(3'000);
+        program.host(3'100);
+        program.synchronize(1);
+        program.host(1'000);
+      },
+      {});
+  EXPECT_TRUE(findings.stalls.at(0).is_latent);
+  EXPECT_TRUE(mentions(summarize(findings, 10), "They are in main at toy.py:1"));
 }
 
 TEST(Gain, AThreadThatTakesTurnsPassesItsGainOn) {
@@ -210,7 +243,7 @@ TEST(Gain, TheRecordersStacksAreNoPartOfAGain) {
       }
     });
     for (auto& [id, origin] : program.process.origins)
-      origin.frames.resize(frames, origin.frames.back());
+      origin.frames.insert(origin.frames.begin(), frames - 2, RawFrame(origin.frames.front()));
     return program.traced().outlook;
   };
   const Outlook cheap = gain_with(2, 0);
@@ -222,7 +255,7 @@ TEST(Gain, TheRecordersStacksAreNoPartOfAGain) {
 
 TEST(Gain, RandomProgramsGainWhatIsPredictedForEachLine) {
   for (unsigned seed = 0; seed < 40; ++seed) {
-    const Step step = [seed](ToyProgram& program) {
+    const ToyStep step = [seed](ToyProgram& program) {
       std::mt19937 random(seed);
       for (int line = 1; line <= 5; ++line) {
         const std::uint32_t stream = random() % 2 == 0 ? kFirst : kSecond;
@@ -269,7 +302,7 @@ TEST(Bound, HostCodeIsNamedByTheLineThatEndedIt) {
 }
 
 TEST(Bound, HostCodeMayBeAWaitForInputSoAGainBesideItIsAnUpperLimit) {
-  const Step step = [](ToyProgram& program) {
+  const ToyStep step = [](ToyProgram& program) {
     program.host(9'000);
     program.launch(1'000);
     program.synchronize(1);
@@ -278,7 +311,7 @@ TEST(Bound, HostCodeMayBeAWaitForInputSoAGainBesideItIsAnUpperLimit) {
 }
 
 TEST(Bound, ShortKernelsAreBoundByLaunches) {
-  const Step step = [](ToyProgram& program) {
+  const ToyStep step = [](ToyProgram& program) {
     program.launch(3);
     program.host(40);
   };

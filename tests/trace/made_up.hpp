@@ -3,6 +3,7 @@
 #include <string>
 
 #include "trace/analysis/analysis.hpp"
+#include "trace/analysis/sleeps.hpp"
 
 namespace stallmap::trace {
 
@@ -68,6 +69,7 @@ class MadeUp {
 
   Findings findings(const std::string& wanted_kernel = "", const Window& window = {}) {
     process.arrange();
+    add_sleeps_to_calls(process);
     Analysis analysis(manifest, wanted_kernel, window);
     stalls = analysis.add(process, 100);
     return std::move(analysis).finish();

@@ -4,8 +4,10 @@
 #include <sstream>
 
 #include "made_up.hpp"
+#include "shell.hpp"
 #include "support/csv.hpp"
 #include "trace/launch/injection.hpp"
+#include "trace/output/advice.hpp"
 #include "trace/output/summary.hpp"
 #include "trace/output/tables.hpp"
 #include "trace/output/timeline.hpp"
@@ -108,6 +110,27 @@ TEST_F(Output, SaysWhenRecordsWentMissing) {
   const std::string text = summarize(findings(), 10);
   EXPECT_NE(text.find("PARTIAL"), std::string::npos);
   EXPECT_NE(text.find("another profiler"), std::string::npos);
+}
+
+TEST(Advice, PointsAtTheVeryFunctionOrAtOneThatWaitsAlike) {
+  const auto reference = [](const std::string& call) {
+    return advise({.cause = Cause::kSynchronousCopy, .place = {call}}).reference;
+  };
+  EXPECT_EQ(reference("cudaMemcpy2DAsync"), "docs/calls.md#cudamemcpy2dasync");
+  EXPECT_EQ(reference("cuStreamQuery"), "docs/calls.md#cudastreamquery");
+  EXPECT_EQ(reference("cuMemcpyDtoH"), "docs/calls.md#cudamemcpy");
+  EXPECT_EQ(reference("cuModuleUnload"), "");
+}
+
+TEST(Advice, PointsOnlyAtFunctionsThatAStoredRunHasMeasured) {
+  std::string rows;
+  for (const auto& entry :
+       std::filesystem::recursive_directory_iterator(SOURCE_FOLDER "/results")) {
+    if (entry.path().filename() == "blocking.csv") rows += content_of(entry.path());
+  }
+  for (const std::string_view function : measured_functions()) {
+    EXPECT_NE(rows.find("," + std::string(function) + ","), std::string::npos) << function;
+  }
 }
 
 }  // namespace

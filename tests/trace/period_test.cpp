@@ -49,6 +49,17 @@ TEST(Period, StartUpAndShutdownAreSummedApartAndALateFirstUseEndsNoLoop) {
   EXPECT_TRUE(mentions(text, "shutdown, not ranked: 300 ms at 1 call site"));
 }
 
+TEST(Period, KernelsThatShareANameButAreLoadedOneByOneAreStartUp) {
+  ToyProgram program;
+  for (int step = 0; step < 100; ++step) {
+    if (step < 20) program.host(50'000);
+    program.launch(1'000);
+    if (step < 20) program.overhead(OverheadKind::kLazyLoading, 0, 0);
+    program.synchronize(1);
+  }
+  EXPECT_NEAR(program.traced().outlook.time, 81e6, 2e6);
+}
+
 TEST(Period, AWindowReplacesTheSteadyState) {
   EXPECT_EQ(phases_of(two_loops().traced({.duration = 0.14})), (Phases{{1, Phase::kSteady}}));
   EXPECT_EQ(phases_of(two_loops().traced({.range = "evaluate"})), (Phases{{3, Phase::kSteady}}));

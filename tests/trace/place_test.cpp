@@ -130,7 +130,10 @@ TEST(Names, ClassifiesRuntimeAndDriverFunctionsAlike) {
   EXPECT_EQ(call_kind("cuCtxSynchronize"), CallKind::kDeviceSynchronize);
   EXPECT_EQ(call_kind("cuMemFreeHost"), CallKind::kRelease);
   EXPECT_EQ(call_kind("cudaFreeAsync"), CallKind::kOther);
-  EXPECT_EQ(call_kind("cudaLaunchHostFunc"), CallKind::kOther);
+  EXPECT_EQ(call_kind("cudaLaunchHostFunc"), CallKind::kHostFunction);
+  EXPECT_EQ(call_kind("cuEventQuery"), CallKind::kEventSynchronize);
+  EXPECT_TRUE(needs_callback("cuLaunchKernel") && needs_callback("cudaStreamQuery"));
+  EXPECT_FALSE(needs_callback("cudaLaunchKernel") || needs_callback("cudaGetDevice"));
   EXPECT_EQ(call_kind("cudaGetLastError"), CallKind::kTrivial);
   EXPECT_NE(call_kind("cuModuleGetFunction"), CallKind::kTrivial);
 }

@@ -101,6 +101,20 @@ TEST_F(Recording, NamesTheLineThatCalled) {
   EXPECT_EQ(place.through, "");
 }
 
+[[gnu::noinline]] ContentId capture_below(RecordFile& file, int depth) {
+  const volatile ContentId origin =
+      depth == 0 ? capture_origin(file) : capture_below(file, depth - 1);
+  return origin;
+}
+
+TEST_F(Recording, KeepsADeepStackWhole) {
+  RecordFile file(folder.path(), false);
+  const ContentId shallow = capture_below(file, 0);
+  const ContentId deep = capture_below(file, 500);
+  const Process process = read_back();
+  EXPECT_EQ(process.origin(deep).frames.size(), process.origin(shallow).frames.size() + 500);
+}
+
 class Nvtx : public testing::Test {
   // How NVTX finds a tool that is linked in.
   void SetUp() override { InitializeInjectionNvtx2_fnptr = InitializeInjectionNvtx2; }

@@ -37,8 +37,51 @@ class ToyProgram : public MadeUp {
     ends_[stream] = std::max(ends_[stream], ends_[behind]);
   }
 
+  /// The same through an event, with the calls on record.
+  void order_by_event(std::uint32_t stream, std::uint32_t behind) {
+    record("cudaEventRecord", 0, clocks_[thread_] + 1, behind);
+    record("cudaStreamWaitEvent", 0, clocks_[thread_] + 1, stream);
+    order(stream, behind);
+  }
+
+  void poll(int line) { wait("cudaStreamQuery", line, ends_[kFirst], kFirst); }
+
+  /// Fetches a number as PyTorch's .item() does.
+  void read(int line) {
+    if (cured_.contains(line)) return;
+    const Nanoseconds start = std::max(clocks_[thread_] + 10, ends_[kFirst] + 1);
+    record("cudaMemcpyAsync", line, clocks_[thread_] + 5);
+    copies(Memory::kDevice, Memory::kPinned, 4, kFirst, start, ends_[kFirst] = start + 2);
+    host(4);
+    synchronize(line);
+  }
+
+  /// Allocates from a pool, works, frees and synchronizes. Curing line 1 keeps the pool.
+  void use_pool(Nanoseconds work) {
+    const bool is_kept = cured_.contains(1);
+    record("cudaMallocAsync", 1, clocks_[thread_] + (is_kept ? 4 : 900));
+    launch(work);
+    record("cudaFreeAsync", 0, clocks_[thread_] + 2);
+    record("cudaStreamSynchronize", 2, ends_[kFirst] + (is_kept ? 3 : 1'500), kFirst);
+  }
+
+  void sleep_until(int line, Nanoseconds time) {
+    if (cured_.contains(line) || time <= clocks_[thread_]) return;
+    process.sleeps.push_back({{}, thread_, at(clocks_[thread_] + 1), at(time), place(line, false)});
+    clocks_[thread_] = time + 1;
+  }
+  void sleep(int line, Nanoseconds time) { sleep_until(line, clocks_[thread_] + time); }
+  void sleep_for_gpu(int line) { sleep_until(line, ends_[kFirst] + 300); }
+
   void host_function(Nanoseconds time) {
     ends_[kFirst] = std::max(ends_[kFirst], clocks_[thread_]) + time;
+  }
+
+  /// With its call on record. Host functions run one at a time.
+  void queue_host_function(int line, Nanoseconds time, std::uint32_t stream) {
+    record("cudaLaunchHostFunc", line, clocks_[thread_] + 5, stream);
+    ends_[stream] = host_functions_end_ =
+        std::max({ends_[stream], clocks_[thread_], host_functions_end_}) + time;
   }
 
   void on_thread(std::uint32_t thread) { thread_ = thread; }
@@ -78,17 +121,20 @@ class ToyProgram : public MadeUp {
     CallRecord& record = call(name, clocks_[thread_], end, stream);
     record.thread = thread_;
     clocks_[thread_] = end;
-    if (line == 0) return;
-    record.origin = text(range) + line;
-    process.origins[record.origin] = {
-        text(range),
-        0,
-        {{text("/lib/libcudart.so"), 1, 0},
-         {text("toy.py"), static_cast<std::uint64_t>(line), text("main")}}};
+    if (line != 0) record.origin = place(line, true);
+  }
+
+  ContentId place(int line, bool is_call) {
+    const ContentId id = text(range) + line;
+    Origin& origin = process.origins[id];
+    origin = {text(range), 0, {{text("toy.py"), static_cast<std::uint64_t>(line), text("main")}}};
+    if (is_call) origin.frames.insert(origin.frames.begin(), {text("/lib/libcudart.so"), 1, 0});
+    return id;
   }
 
   std::set<int> cured_;
   std::uint32_t thread_ = 1;
+  Nanoseconds host_functions_end_ = 0;
   std::map<std::uint32_t, Nanoseconds> clocks_;
   std::map<std::uint32_t, Nanoseconds> ends_;
 };

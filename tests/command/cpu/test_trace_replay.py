@@ -4,6 +4,7 @@ import csv
 import html
 import json
 import os
+import re
 import shutil
 import struct
 import subprocess
@@ -11,7 +12,7 @@ import sys
 import tarfile
 
 import pytest
-from tracing import ROOT, findings, needs_recorder, python, script
+from tracing import BUILD, ROOT, findings, needs_recorder, python, script
 
 # What the stallmap of version 0.1 found in its traces: totals, and some columns of each table.
 RELEASED = json.loads((ROOT / "tests/trace/released_findings.json").read_text())
@@ -171,7 +172,33 @@ def test_many_such_symbols_are_refused(capped):
 
 
 @needs_recorder
-def test_a_window_applies_after_a_live_run_and_the_records_stay_whole(stallmap):
+def test_a_window_on_replay_leaves_the_records_whole(stallmap):
     job = waits_for(stallmap, ["_Z5solvei"])
-    assert "holds no CUDA call" in stallmap("trace", "--delay", "1000", "--out", "t", *job)
+    stallmap("trace", "--out", "t", *job)
+    assert "holds no CUDA call" in stallmap("trace", "--replay", "t", "--delay", 1000, "--out", "t")
     assert "solve" in stallmap("trace", "--replay", "t")
+
+
+def test_a_trace_of_format_2_opens_whole(stallmap):
+    stallmap("trace", "--replay", BUILD / "tests/trace/format2", "--out", "t")
+    found = findings(stallmap.folder / "t")
+    assert (found["partial"], found["notes"], found["calls"]) == (False, [], 3)
+    assert [(row["line"], row["count"]) for row in found["stalls"]] == [(4, 3)]
+
+
+def test_the_page_and_the_timeline_tell_the_terminals_story(stallmap):
+    recording = BUILD / "tests/trace/recordings/pytorch_loop"
+    terminal = stallmap("trace", "--replay", recording, "--out", "t")
+    report = [sys.executable, ROOT / "scripts/report.py", "t", "--out", "page"]
+    subprocess.run(report, cwd=stallmap.folder, check=True)
+    page = html.unescape((stallmap.folder / "page/index.html").read_text())
+    lines = terminal.partition("Copies and memsets")[0].splitlines()[1:]
+    assert len(lines) > 30
+    for line in lines:
+        assert re.sub(r"^   (GPU idle|[a-z]*) *", "", line) in page
+
+    events = json.loads((stallmap.folder / "t/timeline.json").read_text())["traceEvents"]
+    (story,) = (event["args"] for event in events if event["name"] == "findings")
+    assert len(story["gains"]) == 2
+    headlines = [gain.partition(":")[0] for gain in story["gains"]]
+    assert all(text in terminal for text in (*story["lead"], *headlines, *story["asides"]))

@@ -1,13 +1,15 @@
 """The recorder inside real CUDA programs. A failed check prints all that the command did."""
 
+import signal
 import subprocess
 
 import pytest
-from tracing import BUILD, findings, finish, needs_recorder, on_host, python, script
+from tracing import BUILD, findings, finish, needs_recorder, on_host, python, read_until, script
 
 pytestmark = needs_recorder
 
 WORKLOADS = BUILD / "examples/workloads"
+ODD_WAITS = BUILD / "examples/odd_waits"
 FIVE_STALLS = BUILD / "examples/explicit_sync"
 
 # Seven copies from the device, through the driver alone, so that Python starts quickly.
@@ -162,3 +164,74 @@ def test_the_call_that_finds_a_small_queue_full_is_explained(gpu, workload, caus
     assert site["cause"] in causes
     assert site["waited_for"].startswith("busy_for")
     assert site["waiting_us"] == pytest.approx(300_000, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("wait", "call", "cause", "milliseconds"),
+    [
+        ("modules", "cuModuleLoadData", "implicit synchronization", 100),
+        ("modules", "cuModuleUnload", "implicit synchronization", 100),
+        ("polling", "cudaStreamQuery", "polling", 100),
+        ("polling", "cudaEventQuery", "polling", 100),
+        ("host-functions", "cudaStreamSynchronize", "host function", 100),
+        ("trimming", "cudaStreamSynchronize", "pool trimming", None),
+        ("new-graphs", "cudaGraphLaunch", "first launch of a graph", None),
+    ],
+)
+def test_a_wait_is_found_whatever_the_call(gpu, wait, call, cause, milliseconds):
+    stalls = trace(gpu, "--all", ODD_WAITS, wait)["stalls"]
+    rows = [row for row in stalls if (row["call"], row["cause"]) == (call, cause)]
+    assert rows
+    assert all(row["file"].endswith("odd_waits.cu") for row in rows)
+    if milliseconds is not None:
+        assert sum(row["total_us"] for row in rows) == pytest.approx(milliseconds * 1e3, rel=0.1)
+
+
+def expect_steps_of_serving(found, steps):
+    assert not found["partial"]
+    assert found["stalls"][0]["count"] == pytest.approx(steps, rel=0.15)
+    assert found["gpu_busy_share"] == pytest.approx(0.6, abs=0.05)
+    assert found["gains"][0]["gain_us"] == pytest.approx(steps * 4000, rel=0.2)
+
+
+@pytest.mark.parametrize(
+    ("window", "steps"), [(["--delay", 0.8, "--duration", 1], 100), (["--profiler-api"], 20)]
+)
+def test_a_window_is_reported_while_the_program_runs_on(gpu, window, steps):
+    process = gpu.start("trace", "--out", "t", *window, ODD_WAITS, "serving")
+    try:
+        print(read_until(process.stderr, "runs on untraced"))
+        assert process.poll() is None
+    finally:
+        process.terminate()
+    finish(process, -signal.SIGTERM)
+    found = findings(gpu.folder / "t")
+    expect_steps_of_serving(found, steps)
+    assert found["calls"] < 3 * steps
+    assert "PARTIAL" not in gpu("trace", "--replay", "t")
+
+
+@pytest.mark.parametrize("window", [["--range", "marked"], ["--profiler-api"]])
+def test_a_marked_window_is_the_same_live_and_on_replay(gpu, window):
+    (gpu.folder / "stop").touch()
+    expect_steps_of_serving(trace(gpu, *window, ODD_WAITS, "serving"), 20)
+    gpu("trace", "--out", "all", ODD_WAITS, "serving")
+    print(gpu("trace", "--replay", "all", "--out", "part", *window))
+    expect_steps_of_serving(findings(gpu.folder / "part"), 20)
+
+
+def test_a_window_opens_in_the_middle_of_pytorchs_work(gpu, torch_python):
+    job = """
+    import torch
+    layer = torch.nn.Linear(4096, 4096).cuda()
+    batch = torch.ones(4096, 4096, device="cuda")
+    end = time.monotonic() + 5
+    while time.monotonic() < end:
+        loss = layer(batch).square().mean()
+        loss.backward()
+        assert loss.item() > 0
+    """
+    found = trace(gpu, "--delay", 2, "--duration", 1, *torch_python, script(gpu, job)[-1])
+    assert found["steady_us"] == pytest.approx(1e6, rel=0.1)
+    assert found["stalls"][0]["line"] == 9
+    assert found["gpu_busy_share"] > 0.5
