@@ -34,7 +34,9 @@ TEST(Sleep, ALibrarysHelperStartsEarlierOnceTheWaitBeforeItsRequestIsCured) {
     return program;
   };
   const double real = run({}).run_time() - run({1}).run_time();
-  EXPECT_NEAR(run({}).traced().gains.at(0).gain, real, real / 10);
+  const Findings findings = run({}).traced();
+  EXPECT_NEAR(findings.gains.at(0).gain, real, real / 10);
+  EXPECT_EQ(findings.outlook.idle_before.ranked().at(0).first, "main at toy.py:1");
 }
 
 TEST(Sleep, AWaitBesideASlowProducerGainsNothingAlone) {

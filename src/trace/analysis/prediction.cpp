@@ -205,6 +205,22 @@ void Prediction::weigh_latent_waits(Replayer& replayer, std::vector<bool> cured,
   for (const std::uint32_t index : latent) suspects_[index].is_latent = true;
 }
 
+const Place& Prediction::place_near(std::uint32_t step) {
+  const std::span later = std::span(process_.calls).subspan(step);
+  const std::span near = later.first(std::min(later.size(), kMostCallsToStack));
+  const auto named = std::ranges::find_if(near, [&](const CallRecord& call) {
+    return call.origin != 0 && call.thread == near.front().thread;
+  });
+  const Place& place = name_cache_.entry(named == near.end() ? near.front() : *named).place;
+  if (place.site.line != 0) return place;
+  // A library's helper has no line of the user's, but the thread that it serves follows soon.
+  for (const CallRecord& call : near.first(std::min<std::size_t>(near.size(), kMostCallsBetween))) {
+    if (call.origin == 0 || call.thread == near.front().thread) continue;
+    if (const Place& other = name_cache_.entry(call).place; other.site.line != 0) return other;
+  }
+  return place;
+}
+
 void Prediction::add_idle_time(const IdleTime& idle, Outlook& totals) {
   // A synchronization behind something unrecorded looks like host code to the GPU.
   const double unseen = std::min(static_cast<double>(unseen_), idle.in_host_code);
@@ -212,12 +228,7 @@ void Prediction::add_idle_time(const IdleTime& idle, Outlook& totals) {
   totals.idle_unexplained += idle.held + unseen;
   totals.idle_in_host_code += idle.in_host_code - unseen;
   for (const auto& [step, pause] : idle.ended_by) {
-    const std::span later = std::span(process_.calls).subspan(step);
-    const std::span near = later.first(std::min(later.size(), kMostCallsToStack));
-    const auto named = std::ranges::find_if(near, [&](const CallRecord& call) {
-      return call.origin != 0 && call.thread == near.front().thread;
-    });
-    const Place& place = name_cache_.entry(named == near.end() ? near.front() : *named).place;
+    const Place& place = place_near(step);
     totals.idle_before.amounts[place.site.describe()] += pause * (1 - unseen / idle.in_host_code);
   }
 }

@@ -51,6 +51,7 @@ class Prediction {
   void weigh_latent_waits(Replayer& replayer, std::vector<bool> cured, double smallest,
                           Outlook& totals);
   Nanoseconds idle_around(Interval call);
+  const Place& place_near(std::uint32_t step);
   void add_idle_time(const IdleTime& idle, Outlook& totals);
 
   const Process& process_;
