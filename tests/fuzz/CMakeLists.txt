@@ -50,5 +50,7 @@ stallmap_fuzzer(names LONGEST 128
 stallmap_fuzzer(elf LONGEST 8192 FILES $<TARGET_OBJECTS:fuzz_elf_seed>)
 add_dependencies(fuzz_elf fuzz_elf_seed)
 stallmap_fuzzer(manifest LONGEST 8192 FILES ${manifests})
-stallmap_fuzzer(records LONGEST 24576 FILES ${record_files})
+# The made-up seed has a window, sleeps and the calls that no recording has.
+stallmap_fuzzer(records LONGEST 24576
+  FILES ${record_files} ${CMAKE_CURRENT_SOURCE_DIR}/format3.records)
 target_sources(fuzz_records PRIVATE record_mutator.cpp)
