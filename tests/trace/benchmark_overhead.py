@@ -84,16 +84,16 @@ def commands_of(options: argparse.Namespace) -> dict[tuple[str, str], list[str]]
 def report(samples: dict[tuple[str, str], list[Sample]], wanted: list[tuple[str, str]]) -> bool:
     """Whether every target is met."""
     verdicts = []
-    print("| Program | Ratio | Median | Rounds | Limit | Verdict |\n|---|---|---|---|---|---|")
+    print("| Program | Ratio | Of medians | Rounds | Limit | Verdict |\n|---|---|---|---|---|---|")
     for workload, variant, other, limit in RATIOS:
         keys = (workload, variant), (workload, other)
         if not set(keys) <= set(wanted):
             continue
         cells = ["", "", str(limit or ""), "could not tell"]
         if set(keys) <= set(samples):
-            pairs = zip(samples[keys[0]], samples[keys[1]], strict=True)
-            ratios = [one.time / base.time for one, base in pairs]
-            ratio = statistics.median(ratios)
+            times, bases = ([sample.time for sample in samples[key]] for key in keys)
+            ratios = [time / base for time, base in zip(times, bases, strict=True)]
+            ratio = statistics.median(times) / statistics.median(bases)
             cells[:2] = f"{ratio:.2f}x", f"{min(ratios):.2f} to {max(ratios):.2f}"
             cells[3] = "no target" if limit is None else "met" if ratio <= limit else "MISSED"
         verdicts.append(cells[3])
