@@ -43,6 +43,8 @@ constexpr char kOwnedByC = 3;
 /// 3.14 keeps flags in the low bits of a frame's reference to its code.
 constexpr std::uintptr_t kReferenceFlags = 3;
 constexpr int kInstructionBytes = 2;
+/// Where code that holds its own instructions has their number.
+constexpr std::size_t kObjectSize = 16;
 /// Four times what Python allows by default, and well within what one record holds.
 constexpr std::size_t kDeepestPython = 4096;
 
@@ -152,7 +154,7 @@ std::vector<PythonFrame> python_frames() {
 }
 
 std::vector<PythonFrame> python_frames_of(const void* thread) {
-  const int memory = open("/proc/self/mem", O_RDONLY | O_CLOEXEC);
+  const int memory = open(kOwnMemory, O_RDONLY | O_CLOEXEC);
   if (memory < 0) return {};
   bool is_whole = true;
   auto frames = walk(thread, [&](const char* from, void* to, std::size_t size) {
@@ -164,6 +166,13 @@ std::vector<PythonFrame> python_frames_of(const void* thread) {
 }
 
 int python_line(const PythonFrame& frame) {
+  // A remembered frame may be that of longer code which had this address. While a debugger follows
+  // lines, Python does not check the instruction.
+  if (interpreter().layout->code_instructions) {
+    ssize_t count = 0;
+    std::memcpy(&count, static_cast<const char*>(frame.code) + kObjectSize, sizeof count);
+    if (frame.instruction / kInstructionBytes >= count) return 0;
+  }
   return std::max(0, interpreter().line_at(frame.code, frame.instruction));
 }
 

@@ -17,6 +17,8 @@ std::vector<PythonFrame> python_frames();
 /// The interpreter's state for the calling thread; null if it has none that can be read.
 const void* python_thread();
 
+inline constexpr const char* kOwnMemory = "/proc/self/mem";
+
 /// The frames of another thread. They are garbage if it ran meanwhile, but reading cannot fault.
 std::vector<PythonFrame> python_frames_of(const void* thread);
 

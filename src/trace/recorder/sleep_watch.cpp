@@ -4,9 +4,11 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <chrono>
+#include <string>
 #include <thread>
 #include <utility>
 
@@ -31,9 +33,26 @@ constexpr std::array kWaits{
 #endif
     SYS_futex, SYS_ppoll,  SYS_pselect6,   SYS_epoll_pwait, SYS_recvfrom, SYS_recvmsg};
 
+std::string syscall_file(std::uint32_t thread) {
+  return "/proc/self/task/" + std::to_string(thread) + "/syscall";
+}
+
+/// Gives the calling thread an empty table of descriptors. In the program's, the files that it
+/// opens all the time would take a number that the program has just freed for its own use, be
+/// closed by the program, and pass to its forked children. Returns what stands in the way, if
+/// anything.
+std::string prepare_to_sample() {
+  if (close_range(0, ~0U, CLOSE_RANGE_UNSHARE) != 0) return "close_range is refused";
+  for (const std::string& path : {syscall_file(gettid()), std::string(kOwnMemory)}) {
+    const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+    if (file < 0) return "the state of threads cannot be read from /proc";
+    close(file);
+  }
+  return "";
+}
+
 bool waits_for_someone(std::uint32_t thread) {
-  const std::string path = "/proc/self/task/" + std::to_string(thread) + "/syscall";
-  const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  const int file = open(syscall_file(thread).c_str(), O_RDONLY | O_CLOEXEC);
   if (file < 0) return false;
   std::array<char, 64> text{};
   const ssize_t size = read(file, text.data(), text.size() - 1);
@@ -168,6 +187,10 @@ void SleepWatch::on_exit(Nanoseconds time) {
 void SleepWatch::sample(SleepWatch& watch) {
   std::vector<std::shared_ptr<Sleeper>> sleepers;
   try {
+    if (const std::string obstacle = prepare_to_sample(); !obstacle.empty()) {
+      return watch.file_.add_note("Waits outside CUDA look like host code, because " + obstacle +
+                                  " here.");
+    }
     for (unsigned count = 0; !watch.stopped_; ++count) {
       {
         const std::scoped_lock lock(watch.mutex_);

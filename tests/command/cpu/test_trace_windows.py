@@ -103,6 +103,44 @@ def test_a_wait_for_input_is_found_at_its_line_and_a_timer_or_work_is_not(stallm
     assert [(row["line"], row["cause"]) for row in found["stalls"]] == [(6, "wait for input")]
 
 
+def test_looking_at_a_sleeping_thread_takes_none_of_the_programs_descriptors(stallmap):
+    job = """
+    import threading
+    def sleep_below(depth):
+        if depth:
+            return sleep_below(depth - 1)
+        for _ in range(30):
+            probe.record_launch(10)
+            threading.Event().wait(0.02)
+    sleeper = threading.Thread(target=sleep_below, args=[800])
+    sleeper.start()
+    seen = set()
+    while sleeper.is_alive():
+        for number in range(3, 20):
+            try:
+                seen.add(os.readlink(f"/proc/self/fd/{number}"))
+            except OSError:
+                pass
+    probe.finish()
+    assert not [path for path in seen if path.startswith("/proc/")], seen
+    """
+    assert "look like host code" not in stallmap("trace", *script(stallmap, job))
+
+
+def test_the_findings_say_so_if_sleeps_cannot_be_seen(stallmap):
+    job = """
+    import resource
+    probe.record_wait_for(b"solve", ctypes.c_long(0))
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (0, limits[1]))
+    probe.record_launch(10)
+    time.sleep(0.5)
+    resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+    probe.finish()
+    """
+    assert "Waits outside CUDA look like host code" in stallmap("trace", *script(stallmap, job))
+
+
 def test_the_users_line_is_found_below_hundreds_of_a_librarys_frames(stallmap, interpreter):
     library = stallmap.folder / "site-packages"
     library.mkdir()
