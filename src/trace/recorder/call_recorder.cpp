@@ -165,8 +165,10 @@ CallRecord CallRecorder::describe(const Thread& thread, std::uint16_t index,
 void CallRecorder::leave_query(Thread& thread, std::uint16_t index,
                                const CUpti_CallbackData& data) {
   static_assert(int{CUDA_ERROR_NOT_READY} == int{cudaErrorNotReady});
+  // First, since after an exception the next call would be read as a query.
+  const Nanoseconds start = std::exchange(thread.query_start, 0);
   CallRecord query = describe(thread, index, data);
-  query.start = std::exchange(thread.query_start, 0);
+  query.start = start;
   query.end = now();
   const auto* result = static_cast<const int*>(data.functionReturnValue);
   if (result == nullptr || (*result != 0 && *result != CUDA_ERROR_NOT_READY)) return;
