@@ -84,6 +84,24 @@ TEST_F(Live, ARangeEndsWhereItWasLastLeft) {
   EXPECT_TRUE(window.is_open());
 }
 
+TEST_F(Live, AReportThatHasBegunIsFinishedThoughTheProgramEnds) {
+  LiveWindow& window = begin({.profiler_api = true});
+  window.on_cue();
+  window.on_profiler_stop();
+  file.mark_finished();
+  const HeldSignals signals;
+  WindowWatch watch(signals, folder.path(), [&] {
+    std::filesystem::create_directory(folder.path() / "begun");
+    std::this_thread::sleep_for(200ms);
+    std::filesystem::create_directory(folder.path() / "whole");
+  });
+  for (int look = 0; look < 10'000 && !exists(folder.path() / "begun"); ++look) {
+    std::this_thread::sleep_for(1ms);
+  }
+  EXPECT_TRUE(watch.stop());
+  EXPECT_TRUE(exists(folder.path() / "whole"));
+}
+
 void step(ToyProgram& program) {
   program.launch(6'000);
   program.synchronize(1);
@@ -143,6 +161,8 @@ TEST(RecordedWindow, OneThatNeverOpenedIsNoPass) {
   trace.process.records = 1;
   trace.process.window.state = WindowState::kWaiting;
   EXPECT_TRUE(mentions(summarize(trace.findings(), 10), "The window holds no CUDA call"));
+  trace.process.records = 0;  // it made no context
+  EXPECT_TRUE(mentions(summarize(trace.findings(), 10), "there is no telling"));
 }
 
 TEST(ProfilerApi, ChoosesAWindowOnReplay) {

@@ -136,7 +136,7 @@ Ending record(const TraceOptions& options) {
     // Of ranks that share a folder, the first speaks for all.
     const bool speaks = !options.out || manifest.rank.empty() || manifest.rank == "0";
     if (speaks && (options.window.duration || options.window.profiler_api)) {
-      watch.emplace(folder, [&] { report_closed_window(folder, manifest, options); });
+      watch.emplace(signals, folder, [&] { report_closed_window(folder, manifest, options); });
     }
     const Aftermath aftermath = run_program(signals, options.command, variables);
     is_reported = watch && watch->stop();

@@ -120,12 +120,7 @@ pid_t start_beside(const std::function<int()>& job) {
   _exit(status);
 }
 
-Ending run_apart(const HeldSignals& signals, const std::function<int()>& job) {
-  const pid_t child = start_beside([&] {
-    signals.restore();
-    std::signal(SIGCHLD, SIG_DFL);
-    return job();
-  });
+Ending wait_for_job(const HeldSignals& signals, pid_t child) {
   int status = 0;
   int interruption = 0;
   while (waitpid(child, &status, WNOHANG) == 0) {
@@ -139,6 +134,15 @@ Ending run_apart(const HeldSignals& signals, const std::function<int()>& job) {
   }
   if (WIFEXITED(status)) return {WEXITSTATUS(status), 0};
   return {0, interruption != 0 ? interruption : WTERMSIG(status)};
+}
+
+Ending run_apart(const HeldSignals& signals, const std::function<int()>& job) {
+  const pid_t child = start_beside([&] {
+    signals.restore();
+    std::signal(SIGCHLD, SIG_DFL);
+    return job();
+  });
+  return wait_for_job(signals, child);
 }
 
 int pass_on(Ending ending) {

@@ -24,6 +24,9 @@ Aftermath run_program(const HeldSignals& signals, const Strings& command, const 
 /// exception is printed, and gives status 2.
 pid_t start_beside(const std::function<int()>& job);
 
+/// Waits for such a job. A signal that would end this process ends the job in its place.
+Ending wait_for_job(const HeldSignals& signals, pid_t child);
+
 /// Runs `job` in a process of its own, so that this one outlives an interruption or a lack of
 /// memory. A signal that would end this process ends the job in its place. An exception is printed,
 /// and gives status 2.

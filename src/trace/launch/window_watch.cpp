@@ -45,8 +45,9 @@ Variables window_variables(const Window& window) {
           {kProfilerApiVariable, window.profiler_api ? "1" : ""}};
 }
 
-WindowWatch::WindowWatch(const fs::path& folder, const std::function<void()>& report)
-    : folder_(folder) {
+WindowWatch::WindowWatch(const HeldSignals& signals, const fs::path& folder,
+                         const std::function<void()>& report)
+    : signals_(signals), folder_(folder) {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0) throw_errno("create a pipe");
   news_ = Descriptor(ends[0]);
@@ -54,20 +55,28 @@ WindowWatch::WindowWatch(const fs::path& folder, const std::function<void()>& re
   watcher_ = start_beside([&] {
     std::size_t files = 0;
     while ((files = finished_files(folder)) == 0) std::this_thread::sleep_for(kLookPeriod);
+    const auto tell = [&] { return write(voice.get(), &files, sizeof files) > 0; };
+    if (!tell()) return 1;  // once as the report begins, and again when it is whole
     report();
-    return write(voice.get(), &files, sizeof files) > 0 ? 0 : 1;
+    return tell() ? 0 : 1;
   });
 }
 
 bool WindowWatch::stop() {
   if (watcher_ == 0) return false;
+  std::size_t files = 0;
+  const auto hear = [&] { return read(news_.get(), &files, sizeof files) > 0; };
+  const bool has_begun = hear();
   // One that has ended was reaped while the program ran, and its number may be another's by now.
   if (const pid_t watcher = std::exchange(watcher_, 0); waitpid(watcher, nullptr, WNOHANG) == 0) {
-    kill(watcher, SIGKILL);
-    waitpid(watcher, nullptr, 0);
+    if (has_begun) {
+      wait_for_job(signals_, watcher);  // or half of its lines and files would be left
+    } else {
+      kill(watcher, SIGKILL);
+      waitpid(watcher, nullptr, 0);
+    }
   }
-  std::size_t files = 0;
-  return read(news_.get(), &files, sizeof files) > 0 && files == finished_files(folder_);
+  return has_begun && hear() && files == finished_files(folder_);
 }
 
 }  // namespace stallmap::trace

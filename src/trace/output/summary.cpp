@@ -103,6 +103,8 @@ std::string summarize(const Findings& findings, std::size_t top, Listing listing
   if (findings.records > 0) {
     add_stalls(page, findings, top, listing);
     add_inventory(page, findings);
+  } else if (findings.has_window && findings.processes > 0) {
+    page.line("{}", verdict_of(findings));
   }
   return page.text();
 }

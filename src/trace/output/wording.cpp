@@ -32,7 +32,7 @@ std::string calls_of(const StallSite& site) {
   if (stalled == 0) return text;
   return text + fmt::format(", median {}, max {}{}", format_time(site.durations.median()),
                             format_time(site.durations.max()),
-                            site.never_returned ? ", and the last never returned" : "");
+                            site.never_returned ? ", and the last outlasted the recording" : "");
 }
 
 }  // namespace
