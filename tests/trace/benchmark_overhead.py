@@ -46,7 +46,7 @@ def measure(command: list[str], variant: str) -> Sample:
     is_whole = "PARTIAL" not in output and "Nothing was recorded:" not in output
     proof = {"minimal": "client attached", "after a window": "window has closed"}.get(variant, "")
     if is_whole and proof in output:
-        if result := re.search(r"result (\S+) (\d+)", output):
+        if result := re.search(r"^result (\S+) (\d+)$", output, re.MULTILINE):
             return Sample(float(result[1]), int(result[2]))
         if times := times_in(output):
             return Sample(next(iter(times.values())))

@@ -194,11 +194,12 @@ def expect_steps_of_serving(found, steps):
     assert found["gains"][0]["gain_us"] == pytest.approx(steps * 4000, rel=0.2)
 
 
+@pytest.mark.parametrize("loop", ["serving", "serving-graph"])
 @pytest.mark.parametrize(
-    ("window", "steps"), [(["--delay", 0.8, "--duration", 1], 100), (["--profiler-api"], 20)]
+    ("window", "steps"), [(["--delay", 2, "--duration", 1], 100), (["--profiler-api"], 20)]
 )
-def test_a_window_is_reported_while_the_program_runs_on(gpu, window, steps):
-    process = gpu.start("trace", "--out", "t", *window, ODD_WAITS, "serving")
+def test_a_window_is_reported_while_the_program_runs_on(gpu, window, steps, loop):
+    process = gpu.start("trace", "--out", "t", *window, ODD_WAITS, loop)
     try:
         print(read_until(process.stderr, "runs on untraced"))
         assert process.poll() is None
@@ -225,13 +226,19 @@ def test_a_window_opens_in_the_middle_of_pytorchs_work(gpu, torch_python):
     import torch
     layer = torch.nn.Linear(4096, 4096).cuda()
     batch = torch.ones(4096, 4096, device="cuda")
-    end = time.monotonic() + 5
-    while time.monotonic() < end:
+    def step():
         loss = layer(batch).square().mean()
         loss.backward()
         assert loss.item() > 0
+    step(), step()
+    torch.cuda.nvtx.range_push("warm")
+    end = time.monotonic() + 3.5
+    while time.monotonic() < end:
+        step()
     """
-    found = trace(gpu, "--delay", 2, "--duration", 1, *torch_python, script(gpu, job)[-1])
+    # The first steps load libraries for an unknown time, so the delay counts from the range.
+    window = ["--range", "warm", "--delay", 0.5, "--duration", 1]
+    found = trace(gpu, *window, *torch_python, script(gpu, job)[-1])
     assert found["steady_us"] == pytest.approx(1e6, rel=0.1)
-    assert found["stalls"][0]["line"] == 9
+    assert found["stalls"][0]["line"] == 8
     assert found["gpu_busy_share"] > 0.5

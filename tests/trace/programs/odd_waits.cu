@@ -28,8 +28,10 @@ void check_driver(CUresult result) {
 }
 
 void modules() {
+  // The first load also starts the driver's compiler, which can outlast the kernel.
+  CUmodule module = nullptr;
+  check_driver(cuModuleLoadData(&module, kEmptyModule));
   for (int time = 0; time < kTimes; ++time) {
-    CUmodule module = nullptr;
     busy_for<<<1, 1, 0, working>>>(20);
     check_driver(cuModuleLoadData(&module, kEmptyModule));
     busy_for<<<1, 1, 0, working>>>(20);
@@ -73,11 +75,16 @@ void trimming() {
   }
 }
 
-void new_graphs() {
+cudaGraph_t graph_of(int kernels, unsigned milliseconds) {
   cudaGraph_t graph = nullptr;
   check(cudaStreamBeginCapture(working, cudaStreamCaptureModeGlobal));
-  for (int kernel = 0; kernel < 2000; ++kernel) busy_for<<<1, 1, 0, working>>>(0);
+  for (int kernel = 0; kernel < kernels; ++kernel) busy_for<<<1, 1, 0, working>>>(milliseconds);
   check(cudaStreamEndCapture(working, &graph));
+  return graph;
+}
+
+void new_graphs() {
+  const cudaGraph_t graph = graph_of(2000, 0);
   for (int time = 0; time < kTimes; ++time) {
     cudaGraphExec_t executable = nullptr;
     check(cudaGraphInstantiateWithFlags(&executable, graph, 0));
@@ -90,12 +97,16 @@ void new_graphs() {
 }
 
 /// Steps of 10 ms, until the file `stop` appears or for 30 s. Steps 50 to 69 are marked.
-void serving() {
+void serve(cudaGraphExec_t graph) {
   for (int step = 0; step < 3000 && (step < 100 || access("stop", F_OK) != 0); ++step) {
     const bool is_marked = step >= 50 && step < 70;
     if (step == 50) check(cudaProfilerStart());
     nvtxRangePushA(is_marked ? "marked" : "plain");
-    busy_for<<<1, 1, 0, working>>>(6);
+    if (graph == nullptr) {
+      busy_for<<<1, 1, 0, working>>>(6);
+    } else {
+      check(cudaGraphLaunch(graph, working));
+    }
     check(cudaStreamSynchronize(working));
     host_work(4);
     nvtxRangePop();
@@ -103,12 +114,25 @@ void serving() {
   }
 }
 
+void serving() { serve(nullptr); }
+
+/// Its graph is made, and first launched, before the window opens.
+void serving_graph() {
+  cudaGraphExec_t executable = nullptr;
+  check(cudaGraphInstantiateWithFlags(&executable, graph_of(3, 2), 0));
+  serve(executable);
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
-  const std::map<std::string, void (*)()> parts{
-      {"modules", modules},   {"polling", polling},       {"host-functions", host_functions},
-      {"trimming", trimming}, {"new-graphs", new_graphs}, {"serving", serving}};
+  const std::map<std::string, void (*)()> parts{{"modules", modules},
+                                                {"polling", polling},
+                                                {"host-functions", host_functions},
+                                                {"trimming", trimming},
+                                                {"new-graphs", new_graphs},
+                                                {"serving", serving},
+                                                {"serving-graph", serving_graph}};
   if (argc != 2 || parts.count(argv[1]) == 0) {
     std::fputs("Give the name of a wait\n", stderr);
     return 2;
