@@ -52,8 +52,10 @@ CUpti_SubscriberHandle subscribe_to_cupti(CUpti_CallbackFunc callback) {
       reasons += (reasons.empty() ? "" : "; ") + path + " cannot serve: " + error.what();
     }
   }
+  if (!reasons.empty()) throw std::runtime_error(reasons);
   throw std::runtime_error(
-      reasons.empty() ? "CUPTI was not found. Add its folder to LD_LIBRARY_PATH" : reasons);
+      "CUPTI was not found. Run `pip install nvidia-cuda-cupti` (`nvidia-cuda-cupti-cu12` for CUDA "
+      "12), or add its folder to LD_LIBRARY_PATH");
 }
 
 void check_cupti(CUptiResult result, const char* action) {
