@@ -20,10 +20,10 @@ from benchmark_gains import CURABLE, run, times_in
 MIB = 1 << 20
 # The workload, a variant, the one that it is held against, and the largest ratio if there is one.
 RATIOS = [
-    ("launches", "default", "nsys", 1.05),
+    ("launches", "default", "nsys", 1.01),
     ("launches", "default", "minimal", None),
     ("launches", "default", "bare", None),
-    ("launches", "light", "bare", 1.2),
+    ("launches", "light", "bare", 1.15),
     ("launches", "before a window", "bare", 1.05),
     ("launches", "after a window", "bare", 1.05),
     ("graphs", "default", "bare", None),
