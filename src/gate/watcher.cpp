@@ -50,13 +50,17 @@ StallWatcher::StallWatcher(Micros patience, std::function<void()> on_stuck) {
   });
 }
 
-bool StallWatcher::stop() {
+void StallWatcher::dismiss() {
   tick();
   {
     const std::lock_guard lock(mutex_);
     stopping_ = true;
   }
   wake_.notify_one();
+}
+
+bool StallWatcher::stop() {
+  dismiss();
   if (watcher_.joinable()) watcher_.join();
   return stuck_;
 }

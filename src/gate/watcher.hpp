@@ -30,6 +30,10 @@ class StallWatcher {
   /// Turns true before `on_stuck` is called.
   [[nodiscard]] bool stuck() const { return stuck_; }
 
+  /// Ends the watch: `on_stuck` has returned or will not be called. Unlike `stop`, it does not wait
+  /// for the other thread to end, which on a busy host takes a time slice.
+  void dismiss();
+
   /// Ends the watch. True if the thread got stuck.
   bool stop();
 

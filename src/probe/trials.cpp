@@ -2,8 +2,6 @@
 
 #include <atomic>
 
-#include "gate/watcher.hpp"
-
 namespace stallmap::probing {
 
 void Trials::prepare() {
@@ -16,12 +14,18 @@ Bystanders& Trials::bystanders() {
   return *bystanders_;
 }
 
+void Trials::keep_until_ended(std::unique_ptr<StallWatcher> watcher) {
+  constexpr std::size_t kMostKept = 16;
+  if (dismissed_.size() == kMostKept) dismissed_.clear();
+  dismissed_.push_back(std::move(watcher));
+}
+
 Trials::Outcome Trials::call_during(StreamHold& hold, Micros patience,
                                     const std::function<void()>& when_stuck) {
   Outcome outcome;
   std::atomic<bool> returned = false;
   Clock::time_point opened;
-  StallWatcher watcher(patience, [&] {
+  auto watcher = std::make_unique<StallWatcher>(patience, [&] {
     when_stuck();
     outcome.stuck = !returned;
     opened = Clock::now();
@@ -30,7 +34,8 @@ Trials::Outcome Trials::call_during(StreamHold& hold, Micros patience,
   subject_.call();
   returned = true;
   const Clock::time_point end = Clock::now();
-  watcher.stop();
+  watcher->dismiss();
+  keep_until_ended(std::move(watcher));
   if (outcome.stuck) outcome.after_opening = end - opened;
   hold.open();
   if (bystanders_) bystanders_->wait();

@@ -1,8 +1,11 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
+#include <vector>
 
+#include "gate/watcher.hpp"
 #include "probe/bystanders.hpp"
 #include "probe/streams.hpp"
 
@@ -53,11 +56,14 @@ class Trials {
  private:
   void prepare();
   Bystanders& bystanders();
+  void keep_until_ended(std::unique_ptr<StallWatcher> watcher);
   Outcome call_during(StreamHold& hold, Micros patience, const std::function<void()>& when_stuck);
 
   Streams& streams_;
   Subject subject_;
   std::optional<Bystanders> bystanders_;
+  // Their threads are joined together, and not one after each run.
+  std::vector<std::unique_ptr<StallWatcher>> dismissed_;
 };
 
 }  // namespace stallmap::probing
