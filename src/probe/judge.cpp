@@ -4,6 +4,7 @@
 #include "probe/judge.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "gate/verdict.hpp"
 #include "support/errors.hpp"
@@ -52,6 +53,7 @@ class Judge {
     if (outcome.after_opening > first_patience({})) {
       slowest_ = std::max(slowest_, outcome.after_opening);
     }
+    unexplained_stall_ = unexplained_stall_ || outcome.stuck;
     return outcome.stuck;
   }
 
@@ -60,9 +62,27 @@ class Judge {
   }
 
   bool waits_for(Target target) {
-    if (!decide_waits(slowest_, holding(target))) return false;
-    if (!confirmed_) confirmed_ = confirm(target);
+    if (confirmed_) return decide_waits(slowest_, holding(target));
+    // Most waits show in the call's own stream, so one that skips some runs is sought there.
+    const int decisions = target == Target::own ? 2 : 1;
+    for (int decision = 0; decision < decisions && !confirmed_; ++decision) {
+      confirmed_ = decide_waits(slowest_, holding(target)) && confirm(target);
+    }
+    if (!confirmed_ && std::exchange(unexplained_stall_, false)) require_no_recurrence(target);
     return confirmed_;
+  }
+
+  // A few returns excuse a stall in one CUDA call, but not in a step that logs every tenth time.
+  void require_no_recurrence(Target target) {
+    constexpr int kMostRuns = 100;
+    int runs = 0;
+    const HoldTrial counted = [&](Micros patience) {
+      ++runs;
+      return trials_.held(target, patience).stuck;
+    };
+    for (const Stopwatch watch; runs < kMostRuns && watch.elapsed() < std::chrono::seconds(1);) {
+      require_hiccup(slowest_, counted);
+    }
   }
 
   bool confirm(Target target) {
@@ -103,6 +123,7 @@ class Judge {
   // The longest that a warmed run has been seen to take with nothing in its way.
   Micros slowest_{};
   bool confirmed_ = false;
+  bool unexplained_stall_ = false;
 };
 
 }  // namespace

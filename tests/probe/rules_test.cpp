@@ -94,6 +94,28 @@ TEST_F(Probe, ACallableThatWaitsEveryOtherTimeGetsNoVerdict) {
   EXPECT_TRUE(says(result, "waited in one trial and returned in another")) << result;
 }
 
+TEST_F(Probe, AWaitOnEveryFewRunsNeverPasses) {
+  for (int period = 2; period <= 4; ++period) {
+    for (int phase = 0; phase < period; ++phase) {
+      const ProbeResult result = probe([=, run = 0]() mutable {
+        if (++run % period == phase) synchronize();
+      });
+      EXPECT_FALSE(result.never_waits()) << period << ' ' << phase;
+    }
+  }
+}
+
+TEST_F(Probe, ARareWaitThatWasMetOnceIsNotTakenForAHiccup) {
+  const auto third_run_and_every = [](int period) {
+    return probe([=, run = 0]() mutable {
+      if (++run % period == 3) synchronize();
+    });
+  };
+  EXPECT_EQ(third_run_and_every(10).waits, Waits::cannot_tell);
+  // As when a kernel is first needed, and loaded, on a later run.
+  EXPECT_EQ(third_run_and_every(1'000'000).waits, Waits::nothing);
+}
+
 TEST_F(Probe, ACallableSlowerThanAHoldGetsNoVerdictAndNoFurtherRuns) {
   const ProbeResult result = probe([run = 0]() mutable { sleep_for(milliseconds(1300 * run++)); });
   EXPECT_EQ(result.waits, Waits::cannot_tell);
