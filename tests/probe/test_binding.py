@@ -212,13 +212,55 @@ def test_what_is_no_stream_is_refused(stream):
         stallmap.probe(int, stream)
 
 
-def test_the_default_is_the_current_stream_of_the_framework_in_use(monkeypatch):
-    def use(name, **cuda):
+@pytest.fixture
+def use(monkeypatch):
+    def imported(name, **cuda):
+        cuda = {"current_device": lambda: 0, "device_count": lambda: 1} | cuda
         monkeypatch.setitem(sys.modules, name, SimpleNamespace(cuda=SimpleNamespace(**cuda)))
 
+    return imported
+
+
+def test_jax_needs_a_stream_even_if_pytorch_is_imported_too(use):
     use("jax")
     with pytest.raises(ValueError, match="JAX"):
         probed_handle()
+    use("torch", is_initialized=lambda: False)
+    with pytest.raises(ValueError, match="JAX"):
+        probed_handle()
+    assert probed_handle(HANDLE) == HANDLE
+
+
+def test_pytorchs_work_on_another_gpu_does_not_pass_unseen(use):
+    allocated = [512, 0]
+    use(
+        "torch",
+        is_initialized=lambda: True,
+        current_stream=lambda: torch_stream(0),
+        device_count=lambda: 2,
+        memory_allocated=allocated.__getitem__,
+    )
+    assert probed_handle() == 1
+    allocated[1] = 512
+    with pytest.raises(ValueError, match="tensors on GPU 1"):
+        probed_handle()
+    assert probed_handle(SimpleNamespace(cuda_stream=0, stream_id=0, device_index=0)) == 1
+    with pytest.raises(ValueError, match="stream is on GPU 1"):
+        probed_handle(SimpleNamespace(cuda_stream=0, stream_id=0, device_index=1))
+
+
+def test_pytorchs_stream_for_any_accelerator_is_taken_if_it_is_cudas(use):
+    def generic(kind):
+        device = SimpleNamespace(type=kind)
+        return SimpleNamespace(stream_id=3, device_index=0, device_type=1, device=device)
+
+    use("torch", Stream=lambda stream_id, device_index, device_type: torch_stream(HANDLE))
+    assert probed_handle(generic("cuda")) == HANDLE
+    with pytest.raises(TypeError, match="stream"):
+        probed_handle(generic("cpu"))
+
+
+def test_the_default_is_the_current_stream_of_the_framework_in_use(use):
     use("torch", is_initialized=lambda: False)
     assert probed_handle() == 1
     use("torch", is_initialized=lambda: True, current_stream=lambda: torch_stream(HANDLE))

@@ -43,6 +43,11 @@ def test_pytorch_on_its_current_stream(torch, side_stream):
         assert result.library_frame.function == "synchronize"
 
 
+def test_both_of_pytorchs_stream_types(torch):
+    for stream in (torch.cuda.Stream(), torch.Stream(device="cuda")):
+        expect(Waits.STREAM, stream.synchronize, stream)
+
+
 def test_what_pytorchs_debug_mode_misses(torch):
     large = torch.ones(16 << 20)
     expect(Waits.STREAM, lambda: large.to("cuda", non_blocking=True))
@@ -55,6 +60,12 @@ def test_a_training_step_with_its_backward_thread(torch):
     model = torch.nn.Linear(256, 256).cuda()
     x = torch.ones(8, 256, device="cuda")
     stallmap.assert_never_waits(lambda: model(x).sum().backward())
+
+    def log(gradient):
+        gradient.sum().item()
+
+    model.weight.register_hook(log)
+    expect(Waits.STREAM, lambda: model(x).sum().backward())
 
 
 def test_a_full_queue(torch):
