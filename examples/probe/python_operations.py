@@ -144,8 +144,16 @@ def debug_mode_objects(operation: Operation) -> bool:
 
 
 def main() -> int:
-    operations = pytorch_operations() + (cupy_operations() if find_spec("cupy") else [])
+    if not (idle := stallmap.probe(lambda: None)).never_waits:
+        print(idle, file=sys.stderr)
+        return 1
+    operations = pytorch_operations()
     waiting = missed = untold = 0
+    try:
+        operations += cupy_operations() if find_spec("cupy") else []
+    except Exception as error:
+        print(f"CuPy could not be set up: {error!r}", file=sys.stderr)
+        untold += 1
     print("| Operation | Waits for | PyTorch's debug mode |\n|---|---|---|")
     for operation in operations:
         try:
