@@ -1,6 +1,6 @@
 # All of the probe but `open_streams`. It makes no CUDA call, so tests give it streams of their own.
 add_library(stallmap_probe_rules OBJECT
-  bystanders.cpp entry.cpp judge.cpp python_entry.cpp trials.cpp wording.cpp)
+  bystanders.cpp entry.cpp judge.cpp python_entry.cpp signal_filter.cpp trials.cpp wording.cpp)
 target_include_directories(stallmap_probe_rules PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(stallmap_probe_rules PUBLIC stallmap_gate ${CMAKE_DL_LIBS})
 

@@ -27,9 +27,13 @@ probe_abi::Answer answer_to(const probe_abi::Request& request) {
   };
   const auto note_held = [&, caller = pthread_self()] {
     if (request.signal_when_held == 0) return;
-    pthread_kill(caller, request.signal_when_held);
-    // Time for the signal to reach a running thread before the gate opens.
-    std::this_thread::sleep_for(Micros(500));
+    // Several, because a thread that polls can be looked at only at some moments.
+    constexpr int kSignals = 4;
+    for (int sent = 0; sent < kSignals; ++sent) {
+      pthread_kill(caller, request.signal_when_held);
+      // Time for the signal to reach a running thread before the gate opens.
+      std::this_thread::sleep_for(Micros(150));
+    }
   };
   try {
     const std::unique_ptr<Streams> streams = open_streams(request.stream);

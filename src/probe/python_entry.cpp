@@ -4,7 +4,10 @@
 
 #include <dlfcn.h>
 
+#include <optional>
 #include <stallmap/probe.hpp>
+
+#include "probe/signal_filter.hpp"
 
 namespace stallmap::probe_abi {
 namespace {
@@ -53,9 +56,16 @@ bool take_python(void* data) {
 
 }  // namespace
 
-/// Called with the interpreter lock.
+/// Called with the interpreter lock, and with faulthandler registered for the signal unless it is
+/// 0.
 extern "C" void stallmap_probe_python(void* prepare, void* call, CUstream_st* stream,
                                       bool first_use, int signal_when_held, Answer* answer) {
+  // Frames are half made at moments while the interpreter itself runs, and faulthandler can crash
+  // or loop for ever on them. They are whole when it has called out.
+  std::optional<probing::SignalFilter> outside_the_interpreter;
+  if (signal_when_held != 0) {
+    outside_the_interpreter.emplace(signal_when_held, find<void>("PyEval_SaveThread"));
+  }
   PythonSteps steps{prepare, call, {}};
   const Request request{take_python<&PythonSteps::prepare>,
                         take_python<&PythonSteps::call>,

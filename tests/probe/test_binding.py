@@ -147,6 +147,52 @@ def test_the_programs_own_signal_handler_is_neither_called_nor_lost():
         signal.signal(signal.SIGURG, previous)
 
 
+def test_the_signal_is_safe_at_any_moment_of_running_python():
+    program = """if True:
+        import ctypes, os, signal, subprocess, sys, time
+        import stallmap
+        stallmap.probing.native._library = lambda: ctypes.PyDLL(sys.argv[1])
+
+        def busy():
+            end = time.monotonic() + 0.2
+            while time.monotonic() < end:
+                sorted((n for n in (2, 1)), key=lambda n: n)
+
+        send = f"os.kill({os.getpid()}, {signal.SIGURG:d})"
+        storm = f"import os, time\\nwhile True: {send}; time.sleep(1e-4)"
+        with subprocess.Popen([sys.executable, "-c", storm]) as sender:
+            # The filter is in place only while the library runs.
+            signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGURG])
+
+            def exposed():
+                signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGURG])
+                busy()
+                signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGURG])
+
+            stallmap.probe(exposed)
+            sender.kill()
+    """
+    env = os.environ | {"PYTHONPATH": str(ROOT / "scripts")}
+    subprocess.run([sys.executable, "-c", program, TOY], env=env, check=True, timeout=30)
+
+
+def test_a_callable_that_polls_waits():
+    def poll():
+        while RELEASING_GIL.toy_is_held():
+            time.sleep(0.001)
+
+    result = stallmap.probe(poll)
+    assert (result.waits, result.user_frame.function) == (Waits.DEVICE, "poll")
+
+
+def test_a_probe_inside_a_probe_leaves_it_its_frames():
+    def nested():
+        assert stallmap.probe(int).waits is Waits.CANNOT_TELL
+        KEEPING_GIL.toy_synchronize_device()
+
+    assert stallmap.probe(nested).user_frame.function == "nested"
+
+
 @pytest.mark.filterwarnings("ignore:coroutine")
 def test_what_would_pass_by_mistake_is_refused():
     async def coroutine():

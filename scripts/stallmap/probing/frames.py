@@ -22,18 +22,30 @@ _FRAME = re.compile(r'^  File "(.*)", line (\d+) in (.*)$', re.MULTILINE)
 _ESCAPE = re.compile(r"\\(x[0-9a-f]{2}|u[0-9a-f]{4}|U[0-9a-f]{8})")
 _OWN_FOLDER = Path(__file__).parent
 _STANDARD_LIBRARY = Path(os.__file__).parent
+# The probe that has the handler. Not a lock, which Ctrl-C could leave taken.
+_owner: dict[int, list[Frame]] = {}
 
 
 @contextmanager
-def stack_on_signal() -> Iterator[list[Frame]]:
-    """On leaving, fills its list with the stack at the last SIGNAL, innermost frame first."""
+def stack_on_signal() -> Iterator[tuple[int, list[Frame]]]:
+    """Gives the signal to send, or 0 if another probe has the handler, and a list.
+
+    On leaving, fills the list with the stack at the last signal, innermost frame first.
+    """
     stack: list[Frame] = []
     with TemporaryFile("w+", encoding="ascii") as dumps:
-        faulthandler.register(SIGNAL, dumps, all_threads=False)
         try:
-            yield stack
+            if _owner.setdefault(SIGNAL, stack) is not stack:
+                yield 0, stack
+                return
+            faulthandler.register(SIGNAL, dumps, all_threads=False)
+            yield SIGNAL, stack
         finally:
-            faulthandler.unregister(SIGNAL)
+            if _owner.get(SIGNAL) is stack:
+                try:
+                    faulthandler.unregister(SIGNAL)
+                finally:
+                    del _owner[SIGNAL]
         dumps.seek(0)
         last = dumps.read().rpartition("(most recent call first):\n")[2]
     frames = (

@@ -43,8 +43,8 @@ def probe(
         if isinstance(returned[0], AsyncGeneratorType | CoroutineType | GeneratorType):
             raise TypeError(f"fn only made a {type(returned[0]).__name__}; pass what runs it")
 
-    with frames.stack_on_signal() as stack:
-        result = native.run(before, call, handle, first_use, frames.SIGNAL)
+    with frames.stack_on_signal() as (signal, stack):
+        result = native.run(before, call, handle, first_use, signal)
     if result.waits in (Waits.NOTHING, Waits.CANNOT_TELL) or not stack:
         return result
     return replace(
