@@ -86,7 +86,7 @@ TEST(Catalogue, SetReachesWhatANarrowSweepLeavesOut) {
 }
 
 TEST(Catalogue, CoreCallsShareNoWorkerWithTheOthers) {
-  for (const char* name : {"blocking", "ordering", "threads"}) {
+  for (const std::string& name : Strings{"blocking", "ordering", "threads"}) {
     const Family& family = find_family(all_families(), name);
     std::map<Environment, std::set<bool>> workers;
     for (const auto& planned : cases({{name}})) {
