@@ -127,6 +127,7 @@ def test_looking_at_a_sleeping_thread_takes_none_of_the_programs_descriptors(sta
     assert "look like host code" not in stallmap("trace", *script(stallmap, job))
 
 
+@pytest.mark.skipif(len(python()) > 1, reason="UBSan needs a descriptor to check a pointer")
 def test_the_findings_say_so_if_sleeps_cannot_be_seen(stallmap):
     job = """
     import resource
