@@ -11,6 +11,7 @@
 #include <string_view>
 
 #include "cuda/check.hpp"
+#include "cuda/driver.hpp"
 #include "support/errors.hpp"
 
 namespace stallmap {
@@ -77,14 +78,10 @@ std::string uuid_text(std::string text, const cudaUUID_t& uuid) {
 // call is documented to give the instance's UUID and not the card's.
 std::string uuid_of(int device, const cudaDeviceProp& properties) {
   if (std::string_view(properties.name).find(" MIG ") != std::string_view::npos) {
-    void* driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
-    const auto get = reinterpret_cast<int (*)(int*, int)>(dlsym(driver, "cuDeviceGet"));
-    const auto get_uuid =
-        reinterpret_cast<int (*)(cudaUUID_t*, int)>(dlsym(driver, "cuDeviceGetUuid_v2"));
-    int handle = 0;
-    cudaUUID_t uuid{};
-    if (get != nullptr && get_uuid != nullptr && get(&handle, device) == 0 &&
-        get_uuid(&uuid, handle) == 0) {
+    CUdevice handle = 0;
+    CUuuid uuid{};
+    if (CU(cuDeviceGet)(&handle, device) == CUDA_SUCCESS &&
+        CU_OF(cuDeviceGetUuid, 11040)(&uuid, handle) == CUDA_SUCCESS) {
       return uuid_text("MIG", uuid);
     }
   }
