@@ -56,9 +56,8 @@ void FamilyRunner::keep(std::size_t run, const std::vector<Answer>& visits, bool
   if (context_.json != nullptr) context_.json->add(schema_, best);
 }
 
-void FamilyRunner::assign_jobs(const Batch& batch, const Placement& placement,
-                               std::size_t first_run, std::size_t run_count,
-                               std::vector<Visits>& visits) {
+std::vector<Visits> FamilyRunner::assign_jobs(const Batch& batch, const Placement& placement,
+                                              std::size_t first_run, std::size_t run_count) {
   if (context_.workers.empty()) {
     context_.disturbances.start();
     for (std::size_t run = first_run; run < first_run + run_count; ++run) {
@@ -68,6 +67,7 @@ void FamilyRunner::assign_jobs(const Batch& batch, const Placement& placement,
       context_.workers.emplace_back(environment, context_.limits.case_limit, context_.disturbances);
     }
   }
+  std::vector<Visits> visits;
   for (std::size_t run = first_run; run < first_run + run_count; ++run) {
     Job job{schema_.name, batch.process, batch.cases, placement, batch.timed, run_count > 1};
     for (const auto& row : withdraw_failed(job, runs_[run].store.rows(schema_))) {
@@ -76,6 +76,7 @@ void FamilyRunner::assign_jobs(const Batch& batch, const Placement& placement,
     visits.emplace_back(job.cases);
     context_.workers[run - first_run].assign(job);
   }
+  return visits;
 }
 
 void FamilyRunner::end_workers() {
@@ -94,8 +95,7 @@ void FamilyRunner::measure_together(const Batch& batch, std::size_t first_run,
     const Stage stage("controls");
     controls = context_.controls_by_node[placement.memory_node].read(placement);
   }
-  std::vector<Visits> visits;
-  assign_jobs(batch, placement, first_run, run_count, visits);
+  std::vector<Visits> visits = assign_jobs(batch, placement, first_run, run_count);
 
   std::vector<Series> arithmetic(run_count);
   std::vector<Expense> expenses(run_count);

@@ -56,8 +56,9 @@ class FamilyRunner {
   [[nodiscard]] VisitCounts visit_counts(bool settling) const;
   void measure_together(const Batch& batch, std::size_t first_run, std::size_t run_count,
                         bool hand_worker_on);
-  void assign_jobs(const Batch& batch, const Placement& placement, std::size_t first_run,
-                   std::size_t run_count, std::vector<Visits>& visits);
+  /// Gives the visits to expect from each worker.
+  std::vector<Visits> assign_jobs(const Batch& batch, const Placement& placement,
+                                  std::size_t first_run, std::size_t run_count);
   void end_workers();
   void keep(std::size_t run, const std::vector<Answer>& visits, bool took_turns);
   void settle_undecided(Micros time);
