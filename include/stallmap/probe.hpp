@@ -5,8 +5,8 @@
 //
 // The probe keeps a stream busy and runs the callable. If the callable returns meanwhile, it does
 // not wait for that stream, however slow it is. Four streams of the current context are held in
-// turn, so the callable runs about a dozen times, always on the calling thread. The whole device is
-// synchronized between runs: it must be able to fall idle.
+// turn, and then all at once, so the callable runs about a dozen times, always on the calling
+// thread. The whole device is synchronized between runs: it must be able to fall idle.
 //
 // Needs C++17 and no CUDA header. Link `stallmap::probe`, from `find_package(stallmap)`.
 #pragma once
@@ -34,7 +34,7 @@ enum class Waits : int {
   legacy_stream,
   /// For any stream at all.
   device,
-  /// For another mixture of the held streams, or only on its first run.
+  /// For another mixture of streams, for one that was not given, or only on its first run.
   some_streams,
   /// For room in the launch queue, because it launches more than a busy stream accepts.
   full_queue,
@@ -77,8 +77,8 @@ struct Answer {
   Waits waits;
   int runs;
   int held_count;
-  int waited[4];
-  const char* held[4];
+  int waited[5];
+  const char* held[5];
   char words[128];
   char message[1024];
 };

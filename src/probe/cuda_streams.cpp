@@ -1,12 +1,10 @@
 // The probe has a CUDA runtime of its own. Every runtime in a process works in the context that the
 // driver holds as current for the thread, and streams are the driver's, so it shares the caller's.
 
-#include <cuda.h>
-#include <dlfcn.h>
-
 #include <string>
 
 #include "cuda/check.hpp"
+#include "cuda/driver.hpp"
 #include "cuda/handles.hpp"
 #include "gate/hold.hpp"
 #include "kernels/spin.hpp"
@@ -19,25 +17,19 @@ namespace {
 // An eighth of the queue: enough room for another thread to get its turn.
 constexpr int kPadding = 128;
 
-// The library must load where there is no driver, so it is not linked to one.
-template <class Function, class... Arguments>
-void call_driver(const char* name, Arguments... arguments) {
-  static void* const driver = dlopen("libcuda.so.1", RTLD_NOW);
-  auto* const function = reinterpret_cast<Function*>(dlsym(driver, name));
-  if (function == nullptr || function(arguments...) != CUDA_SUCCESS) {
-    throw std::runtime_error(std::string("the driver refused ") + name);
-  }
-}
+// The first CUDA with cuCtxWaitEvent. The toolkit may be older than the driver, and lack its type.
+constexpr int kContextWaitsSince = 12050;
+using ContextWait = CUresult (*)(CUcontext, CUevent);
 
-CUcontext current_context() {
-  CUcontext context = nullptr;
-  call_driver<decltype(cuCtxGetCurrent)>("cuCtxGetCurrent", &context);
-  return context;
+int driver_version() {
+  int version = 0;
+  cudaDriverGetVersion(&version);
+  return version;
 }
 
 CUcontext context_of(cudaStream_t stream) {
   CUcontext context = nullptr;
-  call_driver<decltype(cuStreamGetCtx)>("cuStreamGetCtx", stream, &context);
+  check(CU(cuStreamGetCtx)(stream, &context));
   return context;
 }
 
@@ -45,8 +37,7 @@ void require_gpu() {
   int count = 0;
   const cudaError_t error = cudaGetDeviceCount(&count);
   if (error == cudaSuccess) return;
-  int driver = 0;
-  cudaDriverGetVersion(&driver);
+  const int driver = driver_version();
   if (driver == 0) throw Unsupported("there is no GPU, or no NVIDIA driver");
   if (error == cudaErrorInsufficientDriver) {
     throw Unsupported("the driver is for CUDA " + std::to_string(driver / 1000) +
@@ -79,18 +70,23 @@ StreamKind kind_of(cudaStream_t stream) {
 
 void launch_empty(cudaStream_t stream) { check(kernels::spin(1, 0, nullptr, stream)); }
 
-using Handles = std::array<cudaStream_t, kTargets.size()>;
+using Handles = std::array<cudaStream_t, kSingleStreams.size()>;
 
 cudaStream_t handle(const Handles& handles, Target target) {
+  if (target == Target::all) target = Target::other_nonblocking;
   return handles.at(static_cast<std::size_t>(target));
 }
 
 class CudaHold final : public StreamHold {
  public:
   CudaHold(Gate& gate, const Handles& handles, Target target)
-      : handles_(handles), held_(handle(handles, target)), hold_(gate, held_) {}
+      : handles_(handles), held_(handle(handles, target)), hold_(gate, held_) {
+    if (target == Target::all) hold_all();
+  }
 
-  void extend_to(Target target) override { hold_.extend_to(handle(handles_, target)); }
+  void extend_to(Target target) override {
+    target == Target::all ? hold_all() : hold_.extend_to(handle(handles_, target));
+  }
 
   void pad() override {
     for (int launched = 0; launched < kPadding; ++launched) launch_empty(held_);
@@ -106,6 +102,14 @@ class CudaHold final : public StreamHold {
   void finish() override { hold_.finish(); }
 
  private:
+  // Puts all later work in the context behind the gate.
+  void hold_all() {
+    const Event after_gate = make_event(cudaEventDisableTiming);
+    check(cudaEventRecord(after_gate.get(), held_));
+    check(STALLMAP_DRIVER_FUNCTION(ContextWait, "cuCtxWaitEvent", kContextWaitsSince, false)(
+        current_context(), after_gate.get()));
+  }
+
   Handles handles_;
   cudaStream_t held_;
   Hold hold_;
@@ -129,6 +133,9 @@ class CudaStreams final : public Streams {
 
   [[nodiscard]] StreamKind own_kind() const override { return kind_; }
   [[nodiscard]] int device() const override { return device_; }
+  [[nodiscard]] bool can_hold_all() const override {
+    return driver_version() >= kContextWaitsSince;
+  }
 
   void drain() override {
     if (current_context() != context_) {
@@ -142,7 +149,7 @@ class CudaStreams final : public Streams {
   }
 
   void adopt_thread() override {
-    call_driver<decltype(cuCtxSetCurrent)>("cuCtxSetCurrent", context_);
+    check(CU(cuCtxSetCurrent)(context_));
     launch_empty(nonblocking_.get());
   }
 

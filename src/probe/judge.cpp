@@ -17,7 +17,9 @@ using std::chrono::milliseconds;
 class Judge {
  public:
   Judge(Streams& streams, const Subject& subject)
-      : own_kind_(streams.own_kind()), trials_(streams, subject) {}
+      : own_kind_(streams.own_kind()),
+        can_hold_all_(streams.can_hold_all()),
+        trials_(streams, subject) {}
 
   Evidence run(bool first_use) {
     if (first_use) {
@@ -29,10 +31,12 @@ class Judge {
     if (slowest_ > kLongestHold || evidence_.first_run_waited)
       require_ample(kLongestHold, slowest_);
 
-    for (std::size_t index = 0; index < kTargets.size(); ++index) {
-      const bool same_as_own = kTargets[index] == Target::legacy && own_kind_ == StreamKind::legacy;
-      evidence_.waited[index] = same_as_own ? evidence_.waited[0] : waits_for(kTargets[index]);
+    for (std::size_t index = 0; index < kSingleStreams.size(); ++index) {
+      const Target target = kSingleStreams[index];
+      const bool same_as_own = target == Target::legacy && own_kind_ == StreamKind::legacy;
+      evidence_.waited[index] = same_as_own ? evidence_.waited[0] : waits_for(target);
     }
+    if (!confirmed_ && can_hold_all_) evidence_.waited_for_all = waits_for(Target::all);
     return evidence_;
   }
 
@@ -104,7 +108,8 @@ class Judge {
       }
     } while (patience < 3 * slowest_);
 
-    evidence_.full_queue = !seen.had_room && fills_queue(target);
+    // Room can be made only in a stream that the probe knows.
+    evidence_.full_queue = target != Target::all && !seen.had_room && fills_queue(target);
     return true;
   }
 
@@ -118,6 +123,7 @@ class Judge {
   }
 
   StreamKind own_kind_;
+  bool can_hold_all_;
   Trials trials_;
   Evidence evidence_;
   // The longest that a warmed run has been seen to take with nothing in its way.

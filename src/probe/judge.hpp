@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 
 #include "probe/streams.hpp"
 #include "probe/trials.hpp"
@@ -9,8 +10,10 @@ namespace stallmap::probing {
 
 /// What the trials showed.
 struct Evidence {
-  /// Whether the warmed call waited while each of kTargets was held.
-  std::array<bool, kTargets.size()> waited{};
+  /// Whether the warmed call waited while each of kSingleStreams was held.
+  std::array<bool, kSingleStreams.size()> waited{};
+  /// The same for all streams at once, which is tried if it waited for none of those.
+  std::optional<bool> waited_for_all;
   /// What it waited for was room in the launch queue.
   bool full_queue = false;
   /// Only if that was asked.

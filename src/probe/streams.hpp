@@ -9,10 +9,11 @@
 // All that the probe needs of a GPU.
 namespace stallmap::probing {
 
-enum class Target { own, legacy, other_blocking, other_nonblocking };
+/// `all` is every stream of the context at once, with those that only the callable knows of.
+enum class Target { own, legacy, other_blocking, other_nonblocking, all };
 
-inline constexpr std::array<Target, 4> kTargets{Target::own, Target::legacy, Target::other_blocking,
-                                                Target::other_nonblocking};
+inline constexpr std::array kSingleStreams{Target::own, Target::legacy, Target::other_blocking,
+                                           Target::other_nonblocking};
 
 /// Keeps a stream busy until it is opened or destroyed, as Hold does.
 class StreamHold {
@@ -41,6 +42,9 @@ class Streams {
 
   [[nodiscard]] virtual StreamKind own_kind() const = 0;
   [[nodiscard]] virtual int device() const = 0;
+
+  /// Drivers before CUDA 12.5 cannot hold `Target::all`.
+  [[nodiscard]] virtual bool can_hold_all() const = 0;
 
   /// Waits until the device is idle. Throws if the thread has moved to another context.
   virtual void drain() = 0;

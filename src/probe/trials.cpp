@@ -63,6 +63,7 @@ Trials::Outcome Trials::all_held(Micros patience) {
   hold->extend_to(Target::other_blocking);
   if (streams_.own_kind() != StreamKind::legacy) hold->extend_to(Target::own);
   hold->extend_to(Target::legacy);
+  if (streams_.can_hold_all()) hold->extend_to(Target::all);
   return call_during(*hold, patience, subject_.note_held);
 }
 

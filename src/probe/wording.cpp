@@ -14,6 +14,7 @@ struct Verdict {
 };
 
 const char* name_of(Target target, StreamKind own_kind) {
+  if (target == Target::all) return "all streams at once";
   if (target == Target::other_blocking) return "another blocking stream";
   if (target == Target::other_nonblocking) return "another non-blocking stream";
   if (target == Target::legacy) return "the legacy stream";
@@ -35,6 +36,11 @@ Verdict verdict_of(const Evidence& evidence, StreamKind own_kind) {
     return {Waits::full_queue, "room in the launch queue",
             " It launches more than a busy stream accepts, which hides any later wait. Probe it in "
             "parts, or set CUDA_SCALE_LAUNCH_QUEUES=4x."};
+  }
+  if (evidence.waited_for_all.value_or(false)) {
+    return {Waits::some_streams, "a stream that was not given",
+            " It waits for work in that stream, or for room in its queue. Give that stream to tell "
+            "which."};
   }
   const auto [own, legacy, other_blocking, other_nonblocking] = evidence.waited;
   const WaitsFor found = waits_for(own_kind, {own, legacy, other_blocking, other_nonblocking});
@@ -77,13 +83,18 @@ Answer verdict(const Evidence& evidence, StreamKind own_kind, int device, int ru
   const Verdict found = verdict_of(evidence, own_kind);
   Answer answer{.waits = found.waits, .runs = runs};
   std::string held;
-  for (std::size_t index = 0; index < kTargets.size(); ++index) {
-    if (kTargets[index] == Target::legacy && own_kind == StreamKind::legacy) continue;
-    const char* name = name_of(kTargets[index], own_kind);
+  const auto add = [&](Target target, bool waited) {
+    const char* name = name_of(target, own_kind);
     held += std::string(held.empty() ? "" : ", ") + name;
-    answer.waited[answer.held_count] = evidence.waited[index] ? 1 : 0;
+    answer.waited[answer.held_count] = waited ? 1 : 0;
     answer.held[answer.held_count++] = name;
+  };
+  for (std::size_t index = 0; index < kSingleStreams.size(); ++index) {
+    const Target target = kSingleStreams[index];
+    if (target != Target::legacy || own_kind != StreamKind::legacy)
+      add(target, evidence.waited[index]);
   }
+  if (evidence.waited_for_all) add(Target::all, *evidence.waited_for_all);
   write(answer, found.words,
         "The callable waits for " + found.words + "." + found.remark + " Held in turn on GPU " +
             std::to_string(device) + ": " + held + ".");

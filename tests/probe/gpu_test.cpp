@@ -72,6 +72,19 @@ TEST_F(GpuProbe, SeesAWaitForTheLegacyStream) {
   EXPECT_TRUE(is(probe([&] { download(nullptr); }, nonblocking_.get()), Waits::legacy_stream));
 }
 
+TEST_F(GpuProbe, SeesAWaitForAStreamThatWasNotGiven) {
+  const auto launch_and_wait = [](cudaStream_t stream) {
+    launch(stream);
+    check(cudaStreamSynchronize(stream));
+  };
+  EXPECT_TRUE(is(probe([&] { launch(nonblocking_.get()); }), Waits::nothing));
+  EXPECT_TRUE(
+      is(probe([&] { launch_and_wait(nonblocking_.get()); }), Waits::some_streams, "not given"));
+  EXPECT_TRUE(is(probe([&] { download(nonblocking_.get()); }), Waits::some_streams, "not given"));
+  EXPECT_TRUE(
+      is(probe([&] { launch_and_wait(make_stream().get()); }), Waits::some_streams, "not given"));
+}
+
 TEST_F(GpuProbe, FreeingWaitsForTheDevice) {
   void* memory = nullptr;
   const auto allocate = [&] { check(cudaMalloc(&memory, MiB)); };

@@ -34,7 +34,8 @@ TEST_F(Probe, APassSaysWhatWasHeldAndHowOftenTheCallableRan) {
   EXPECT_EQ(result.runs, runs);
   EXPECT_EQ(result.message,
             "The callable waits for nothing. Held in turn on GPU 3: its stream (non-blocking), the "
-            "legacy stream, another blocking stream, another non-blocking stream. It was run " +
+            "legacy stream, another blocking stream, another non-blocking stream, all streams at "
+            "once. It was run " +
                 std::to_string(runs) + " times.");
 }
 
@@ -48,8 +49,20 @@ TEST_F(Probe, NamesWhatIsWaitedForInEveryKindOfStream) {
     EXPECT_EQ(probe(toy_synchronize_device).waits, Waits::device);
     EXPECT_EQ(probe([] { toy_synchronize(Target::legacy); }).waits,
               kind == legacy ? Waits::stream : Waits::legacy_stream);
-    EXPECT_EQ(probe(nothing).held.size(), kind == legacy ? 3U : 4U);
+    EXPECT_EQ(probe(nothing).held.size(), kind == legacy ? 4U : 5U);
   }
+}
+
+TEST_F(Probe, AWaitForAStreamThatWasNotGivenIsNoPass) {
+  const ProbeResult result = probe([] { toy_synchronize(kSideStream); });
+  EXPECT_EQ(result.waits, Waits::some_streams);
+  EXPECT_EQ(result.words, "a stream that was not given");
+  EXPECT_TRUE(result.held.back().waited);
+}
+
+TEST_F(Probe, ADriverThatCannotHoldAllStreamsIsNotSaidTo) {
+  toy.can_hold_all = false;
+  EXPECT_FALSE(says(probe(nothing), "all streams"));
 }
 
 TEST_F(Probe, AMixtureIsSpeltOut) {

@@ -43,6 +43,17 @@ def test_pytorch_on_its_current_stream(torch, side_stream):
         assert result.library_frame.function == "synchronize"
 
 
+def test_a_wait_in_a_side_stream_that_was_not_given(torch):
+    x = torch.ones(256, device="cuda")
+    side = torch.cuda.Stream()
+
+    def read_on_the_side():
+        with torch.cuda.stream(side):
+            return x.sum().item()
+
+    assert "x.sum().item()" in str(expect(Waits.SOME_STREAMS, read_on_the_side).user_frame)
+
+
 def test_both_of_pytorchs_stream_types(torch):
     for stream in (torch.cuda.Stream(), torch.Stream(device="cuda")):
         expect(Waits.STREAM, stream.synchronize, stream)

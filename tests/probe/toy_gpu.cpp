@@ -21,7 +21,7 @@ struct Queue {
   std::atomic<int> queued = 0;
 };
 
-std::array<Queue, kTargets.size()> queues;
+std::array<Queue, kSingleStreams.size() + 1> queues;
 std::mutex driver_lock;
 CUstream_st* last_stream = nullptr;
 
@@ -33,12 +33,13 @@ Queue& queue(Target stream) { return queues.at(static_cast<std::size_t>(resolve(
 
 bool is_blocking(Target stream) {
   return stream == Target::own ? toy.own_kind != StreamKind::nonblocking
-                               : stream != Target::other_nonblocking;
+                               : stream != Target::other_nonblocking && stream != kSideStream;
 }
 
 // The legacy stream and the blocking ones wait for each other.
 bool is_stopped(Target stream) {
-  return std::ranges::any_of(kTargets, [&](Target other) {
+  if (queue(Target::all).held) return true;
+  return std::ranges::any_of(kSingleStreams, [&](Target other) {
     const bool one_is_legacy =
         resolve(stream) == Target::legacy || resolve(other) == Target::legacy;
     const bool follows =
@@ -79,6 +80,7 @@ class ToyStreams final : public Streams {
  public:
   [[nodiscard]] StreamKind own_kind() const override { return toy.own_kind; }
   [[nodiscard]] int device() const override { return 3; }
+  [[nodiscard]] bool can_hold_all() const override { return toy.can_hold_all; }
 
   void drain() override {
     toy_synchronize_device();

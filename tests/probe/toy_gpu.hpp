@@ -15,9 +15,13 @@ struct ToySettings {
   /// Unless empty, why no stream can be held.
   std::string obstacle;
   bool gates_expire = false;
+  bool can_hold_all = true;
 };
 
 extern ToySettings toy;
+
+/// A non-blocking stream that the probe does not know of.
+inline constexpr Target kSideStream = Target::all;
 
 extern "C" {
 void toy_synchronize(Target stream);

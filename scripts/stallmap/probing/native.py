@@ -18,8 +18,8 @@ class _Answer(ctypes.Structure):
         ("waits", ctypes.c_int),
         ("runs", ctypes.c_int),
         ("held_count", ctypes.c_int),
-        ("waited", ctypes.c_int * 4),
-        ("held", ctypes.c_char_p * 4),
+        ("waited", ctypes.c_int * 5),
+        ("held", ctypes.c_char_p * 5),
         ("words", ctypes.c_char * 128),
         ("message", ctypes.c_char * 1024),
     )
