@@ -61,5 +61,18 @@ TEST(Graph, AFirstLaunchIsBlamedOnlyIfLaterOnesAreQuicker) {
   }
 }
 
+TEST(Graph, TheCostOfRecordingItsNodesIsNotBlamed) {
+  for (const int nodes : {1, 2'000}) {
+    MadeUp trace;
+    for (Nanoseconds start = 0; start < 30'000; start += 6'000) {
+      trace.call("cudaGraphLaunch", start, start + 2'600).event = 9;
+      for (int node = 0; node < nodes; ++node) {
+        trace.runs("step", kFirst, start + 2'600 + node, start + 2'601 + node);
+      }
+    }
+    EXPECT_EQ(trace.findings().stalls.empty(), nodes > 1);
+  }
+}
+
 }  // namespace
 }  // namespace stallmap::trace

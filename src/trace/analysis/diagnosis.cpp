@@ -20,6 +20,14 @@ Diagnosis::Diagnosis(const Process& process, const WorkIndex& work)
   find_first_graph_launches();
 }
 
+Nanoseconds Diagnosis::tracer_time(const CallRecord& call) const {
+  Nanoseconds time = overhead(call, OverheadKind::kTracer);
+  if (process_.function(call).kind == CallKind::kGraphLaunch) {
+    time += kTracingOfNode * std::ssize(work_.queued_by(call));
+  }
+  return std::min(time, interval(call).length());
+}
+
 Stall Diagnosis::begin(const CallRecord& call, Cause cause, Evidence evidence) const {
   Stall stall{cause, evidence, interval(call).length() - tracer_time(call)};
   stall.call = &call;

@@ -21,9 +21,7 @@ class Diagnosis {
   std::optional<Stall> explain(const CallRecord& call);
 
   /// The part of a call that CUPTI spent on its own needs.
-  [[nodiscard]] Nanoseconds tracer_time(const CallRecord& call) const {
-    return overhead(call, OverheadKind::kTracer);
-  }
+  [[nodiscard]] Nanoseconds tracer_time(const CallRecord& call) const;
 
  private:
   [[nodiscard]] std::optional<Stall> by_kind(const CallRecord& call, CallKind kind) const;

@@ -95,7 +95,7 @@ void Diagnosis::find_first_graph_launches() {
     if (std::exchange(has_new_graph, false) || is_new) {
       first.push_back(&call);
     } else {
-      later.push_back(interval(call).length());
+      later.push_back(interval(call).length() - tracer_time(call));
     }
   }
   const auto middle = later.begin() + std::ssize(later) / 2;

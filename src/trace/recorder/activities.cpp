@@ -231,6 +231,8 @@ void enable_work_records(bool light) {
   for (const auto kind : kLightRecords) {
     check_cupti(cupti.enable_activity(kind), "record GPU activity");
   }
+  // A graph is recorded node by node. GRAPH_TRACE costs less, but with CUPTI 13.0 it crashes JAX,
+  // and any program whose graph is older than a window.
   if (!light) {
     check_cupti(cupti.enable_activity(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL), "record kernels");
   }

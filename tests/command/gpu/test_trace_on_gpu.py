@@ -187,6 +187,12 @@ def test_a_wait_is_found_whatever_the_call(gpu, wait, call, cause, milliseconds)
         assert sum(row["total_us"] for row in rows) == pytest.approx(milliseconds * 1e3, rel=0.1)
 
 
+def test_later_launches_of_a_large_graph_get_no_blame(gpu):
+    stalls = trace(gpu, ODD_WAITS, "new-graphs")["stalls"]
+    assert sum(row["count"] for row in stalls if row["call"] == "cudaGraphLaunch") <= 5
+    assert "busy_for" in {row["waited_for"] for row in stalls}
+
+
 def expect_steps_of_serving(found, steps):
     assert not found["partial"]
     assert found["stalls"][0]["count"] == pytest.approx(steps, rel=0.15)
