@@ -3,19 +3,22 @@
     python3 tests/trace/benchmark_overhead.py build --nsys PATH
 
 The programs are a storm of empty launches, the same in large graphs, and a Python program that
-prints its time as benchmark_gains.py describes. Needs a GPU. Exits 1 unless every target is met.
+uses curable/turns.py. Its variants are alive together and take turns at each step, on one CPU,
+since its speed follows the host's. Needs a GPU. Exits 1 unless every target is met.
 """
 
 import argparse
+import os
 import re
 import statistics
 import subprocess
 import sys
 import tempfile
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmark_gains import CURABLE, run, times_in
+from benchmark_gains import CURABLE, run
 
 MIB = 1 << 20
 # The workload, a variant, the one that it is held against, and the largest ratio if there is one.
@@ -32,6 +35,7 @@ RATIOS = [
     ("python", "default", "bare", None),
 ]
 MOST_GROWTH = 128
+STEPS_A_ROUND = 5
 
 
 @dataclass(frozen=True)
@@ -40,20 +44,74 @@ class Sample:
     peak_bytes: int = 0
 
 
+Key = tuple[str, str]  # The workload and the variant.
+Samples = dict[Key, list[Sample]]
+
+
+def require_whole(output: str, variant: str) -> None:
+    proof = {"minimal": "client attached", "after a window": "window has closed"}.get(variant, "")
+    if "PARTIAL" in output or "Nothing was recorded:" in output or proof not in output:
+        raise ChildProcessError(f"no whole result:\n{output[-2000:]}")
+
+
 def measure(command: list[str], variant: str) -> Sample:
     with tempfile.TemporaryDirectory() as folder:
         output = run(["env", "-C", folder, *command], Path(folder, "output"), 60)
-    is_whole = "PARTIAL" not in output and "Nothing was recorded:" not in output
-    proof = {"minimal": "client attached", "after a window": "window has closed"}.get(variant, "")
-    if is_whole and proof in output:
-        if result := re.search(r"^result (\S+) (\d+)$", output, re.MULTILINE):
-            return Sample(float(result[1]), int(result[2]))
-        if times := times_in(output):
-            return Sample(next(iter(times.values())))
-    raise ChildProcessError(f"no whole result:\n{output[-2000:]}")
+    require_whole(output, variant)
+    if result := re.search(r"^result (\S+) (\d+)$", output, re.MULTILINE):
+        return Sample(float(result[1]), int(result[2]))
+    raise ChildProcessError(f"no result:\n{output[-2000:]}")
 
 
-def commands_of(options: argparse.Namespace) -> dict[tuple[str, str], list[str]]:
+def measure_in_rounds(commands: dict[Key, list[str]], rounds: int) -> Samples:
+    samples: Samples = {key: [] for key in commands}
+    for _ in range(rounds):
+        for key in list(samples):
+            try:
+                samples[key].append(measure(commands[key], key[1]))
+                print(*key, samples[key][-1], file=sys.stderr, flush=True)
+            except (OSError, subprocess.TimeoutExpired) as error:
+                print(*key, error, file=sys.stderr, flush=True)
+                del samples[key]
+    return samples
+
+
+def measure_in_turns(commands: dict[Key, list[str]], steps: int) -> Samples:
+    outputs = dict.fromkeys(commands, "")
+    samples: Samples = {key: [] for key in commands}
+    with ExitStack() as stack:
+        processes = {
+            key: stack.enter_context(
+                subprocess.Popen(
+                    ["timeout", "300", "env", "IN_TURNS=1", *command],
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.STDOUT,
+                    text=True,
+                )
+            )
+            for key, command in commands.items()
+        }
+
+        def await_line(key: Key, word: str) -> str:
+            for line in processes[key].stdout or []:
+                outputs[key] += line
+                if line.startswith(word):
+                    return line.removeprefix(word)
+            raise ChildProcessError(f"no {word} from {key[1]}:\n{outputs[key][-2000:]}")
+
+        for key in commands:
+            await_line(key, "READY")
+        for _ in range(steps):
+            for key, process in processes.items():
+                print(max(os.sched_getaffinity(0)), file=process.stdin, flush=True)
+                samples[key].append(Sample(float(await_line(key, "STEP"))))
+        for key, process in processes.items():
+            require_whole(outputs[key] + process.communicate()[0], key[1])
+    return samples
+
+
+def commands_of(options: argparse.Namespace) -> dict[Key, list[str]]:
     launches = [str(options.build / "examples/empty_launches"), str(options.launches)]
     programs = {
         "launches": launches,
@@ -81,7 +139,7 @@ def commands_of(options: argparse.Namespace) -> dict[tuple[str, str], list[str]]
     return commands
 
 
-def report(samples: dict[tuple[str, str], list[Sample]], wanted: list[tuple[str, str]]) -> bool:
+def report(samples: Samples, wanted: list[Key]) -> bool:
     """Whether every target is met."""
     verdicts = []
     print("| Program | Ratio | Of medians | Rounds | Limit | Verdict |\n|---|---|---|---|---|---|")
@@ -125,15 +183,13 @@ def main() -> int:
     options = parser.parse_args()
 
     commands = commands_of(options)
-    samples: dict[tuple[str, str], list[Sample]] = {key: [] for key in commands}
-    for _ in range(options.rounds):
-        for key in list(samples):
-            try:
-                samples[key].append(measure(commands[key], key[1]))
-                print(*key, samples[key][-1], file=sys.stderr, flush=True)
-            except (OSError, subprocess.TimeoutExpired) as error:
-                print(*key, error, file=sys.stderr, flush=True)
-                del samples[key]
+    stepped = {key: command for key, command in commands.items() if key[0] == "python"}
+    whole = {key: command for key, command in commands.items() if key not in stepped}
+    samples = measure_in_rounds(whole, options.rounds)
+    try:
+        samples |= measure_in_turns(stepped, STEPS_A_ROUND * options.rounds)
+    except OSError as error:
+        print("python", error, file=sys.stderr, flush=True)
     return int(not report(samples, list(commands)))
 
 
