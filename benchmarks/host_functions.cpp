@@ -100,7 +100,6 @@ void measure(Rig& rig, const Case& point, Measurement& results) {
 }
 
 std::vector<Grid> grids() {
-  if (!all_calls_wanted()) return {};
   return {Grid{}
               .only(slow, {Form::host_function, Form::callback, Form::graph_node})
               .only(work, {Work::kernel, Work::host_function, Work::kernel_behind_host_function})

@@ -78,7 +78,7 @@ bool unrelated(const Case& point) {
 
 std::vector<Grid> grids() {
   std::vector<Grid> grids;
-  for (const Call& call : asked_calls()) {
+  for (const Call& call : catalogue()) {
     // Calls are armed before the hold here, which takes away what such an entry is about.
     if (call.needs_hold) continue;
     const Grid pairs =

@@ -169,9 +169,8 @@ Grid likeliest_wait(const Call& call) {
 
 std::vector<Grid> grids() {
   std::vector<Grid> grids = studied_waits();
-  for (const Call& call : asked_calls()) {
-    if (all_calls_wanted() && call.sweep != Sweep::ordering_only)
-      grids.push_back(likeliest_wait(call));
+  for (const Call& call : catalogue()) {
+    if (call.sweep != Sweep::ordering_only) grids.push_back(likeliest_wait(call));
   }
 
   grids.push_back(beside("latency", Grid{}));

@@ -90,7 +90,7 @@ std::vector<Grid> narrow_grids(const Grid& wide) {
 
 std::vector<Grid> grids() {
   std::vector<Grid> grids;
-  for (const Call& call : asked_calls()) {
+  for (const Call& call : catalogue()) {
     const Grid grid = verdict_grid(call);
     if (call.sweep == Sweep::whole) grids.push_back(grid);
     if (call.sweep == Sweep::usual) append(grids, usual_grids(grid));

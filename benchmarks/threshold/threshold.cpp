@@ -29,7 +29,7 @@ void measure(Rig& rig, const Case& point, Measurement& results) {
 
 std::vector<Grid> grids() {
   std::vector<Grid> grids;
-  for (const Call& call : asked_calls()) {
+  for (const Call& call : catalogue()) {
     if (call.searched_bytes == 0) continue;
     const Grid grid = verdict_grid(call).without(axis::bytes);
     if (call.narrow()) {

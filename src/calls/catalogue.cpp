@@ -1,7 +1,6 @@
 #include "calls/catalogue.hpp"
 
 #include <array>
-#include <cstdlib>
 #include <map>
 #include <stdexcept>
 
@@ -45,11 +44,6 @@ constexpr std::array<List, 17> kRest = {{{"copies", more_copy_calls},
 
 }  // namespace
 
-bool all_calls_wanted() {
-  const char* value = std::getenv("STALLMAP_ALL_CALLS");
-  return value != nullptr && !contains(Strings{"", "0"}, value);
-}
-
 const Calls& catalogue() {
   static const Calls calls = [] {
     Calls all;
@@ -67,12 +61,6 @@ const Calls& catalogue() {
     return all;
   }();
   return calls;
-}
-
-std::vector<std::reference_wrapper<const Call>> asked_calls() {
-  std::vector<std::reference_wrapper<const Call>> asked(catalogue().begin(), catalogue().end());
-  if (!all_calls_wanted()) std::erase_if(asked, [](const Call& call) { return call.narrow(); });
-  return asked;
 }
 
 const Call& find_call(const std::string& name, const std::string& detail) {

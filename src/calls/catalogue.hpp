@@ -13,13 +13,7 @@ constexpr const char* kCommonWorker = "common";
 
 const Calls& catalogue();
 
-/// Whether STALLMAP_ALL_CALLS=1 asks for the whole catalogue, and not only for its core.
-bool all_calls_wanted();
-
-/// The entries that the verdict families have cases for.
-std::vector<std::reference_wrapper<const Call>> asked_calls();
-
-/// The stem of those cases.
+/// The stem of the cases that the verdict families have for an entry.
 Grid verdict_grid(const Call& call);
 
 /// One case of a call's grid by default: that in which it is least likely to wait.

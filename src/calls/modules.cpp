@@ -92,17 +92,57 @@ void Code::clear() {
   if (link != nullptr) end_link(*this);
 }
 
+// A library reaches a context only when it is first needed there, as it is by each of these.
+Calls calls_that_load(const std::string& detail, Step<Code> library) {
+  using C = Code;
+  constexpr int kShared = 1024;
+  return {
+      plain("cuLibraryGetModule" + detail,
+            steps<C>(library, [](C& c) { check(CU(cuLibraryGetModule)(&c.part, c.library)); })),
+      plain("cuLibraryGetGlobal" + detail, steps<C>(library,
+                                                    [](C& c) {
+                                                      check(CU(cuLibraryGetGlobal)(
+                                                          &c.variable, &c.bytes, c.library,
+                                                          kLoadableVariable));
+                                                    })),
+      plain("cuKernelGetFunction" + detail,
+            steps<C>(library, [](C& c) { check(CU(cuKernelGetFunction)(&c.function, c.kernel)); })),
+      plain("cuKernelSetAttribute" + detail,
+            steps<C>(library,
+                     [](C& c) {
+                       check(
+                           CU(cuKernelSetAttribute)(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                                    kShared, c.kernel, c.device));
+                     })),
+      plain("cuKernelSetCacheConfig" + detail, steps<C>(library,
+                                                        [](C& c) {
+                                                          check(CU(cuKernelSetCacheConfig)(
+                                                              c.kernel, CU_FUNC_CACHE_PREFER_SHARED,
+                                                              c.device));
+                                                        }))
+          .says(Documented::may_wait),
+      plain("cudaLibraryGetGlobal" + detail,
+            SINCE_12_8(steps<C>(library,
+                                [](C& c) {
+                                  check(cudaLibraryGetGlobal(&c.address, &c.bytes, c.library,
+                                                             kLoadableVariable));
+                                }))),
+      plain("cudaKernelSetAttributeForDevice" + detail, SINCE_12_8(steps<C>(library, [](C& c) {
+              check(cudaKernelSetAttributeForDevice(
+                  c.kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, kShared, 0));
+            })))};
+}
+
 }  // namespace
 
 Calls module_calls() {
   using enum Documented;
   using C = Code;
   constexpr auto kManaged = Image::managed;
-  constexpr int kShared = 1024;
   const Step<C> in_file = write_file<Image::plain>;
   const Step<C> with_kernel = all_of<load_library<>, get_kernel>;
   const Step<C> used_library = all_of<load_library<>, get_kernel, run_kernel>;
-  return {
+  Calls calls = {
       plain("cuModuleLoad",
             steps<C>(in_file, [](C& c) { check(CU(cuModuleLoad)(&c.module, c.path.c_str())); })),
       plain("cuModuleLoadData", steps<C>(load<>)),
@@ -113,7 +153,7 @@ Calls module_calls() {
       plain("cuModuleLoadFatBinary",
             steps<C>([](C& c) { check(CU(cuModuleLoadFatBinary)(&c.module, code())); })),
       plain("cuModuleUnload", steps<C>(all_of<load<>, get_function, run_function>, unload)),
-      plain("cuModuleGetFunction", steps<C>(load<>, get_function)),
+      plain("cuModuleGetFunction/not-loaded", steps<C>(load<>, get_function)),
       plain("cuModuleGetFunction/loaded",
             steps<C>(all_of<load<>, get_function, run_function>, get_function)),
       plain("cuModuleGetGlobal", steps<C>(load<>,
@@ -127,6 +167,7 @@ Calls module_calls() {
                                    [](C& c) { check(CU_OF(cuFuncLoad, 12040)(c.function)); })),
 
       plain("cuLibraryLoadData", steps<C>(load_library<>)),
+      plain("cuLibraryLoadData/managed-variable", steps<C>(load_library<kManaged>)),
       plain("cuLibraryLoadFromFile", steps<C>(in_file,
                                               [](C& c) {
                                                 check(CU(cuLibraryLoadFromFile)(
@@ -141,27 +182,12 @@ Calls module_calls() {
                                                     check(CU_OF(cuLibraryEnumerateKernels, 12040)(
                                                         &c.kernel, 1, c.library));
                                                   })),
-      plain("cuLibraryGetModule",
-            steps<C>(load_library<>,
-                     [](C& c) { check(CU(cuLibraryGetModule)(&c.part, c.library)); })),
-      plain("cuLibraryGetGlobal", steps<C>(load_library<>,
-                                           [](C& c) {
-                                             check(CU(cuLibraryGetGlobal)(&c.variable, &c.bytes,
-                                                                          c.library,
-                                                                          kLoadableVariable));
-                                           })),
       plain("cuLibraryGetManaged", steps<C>(load_library<kManaged>,
                                             [](C& c) {
                                               check(CU(cuLibraryGetManaged)(&c.variable, &c.bytes,
                                                                             c.library,
                                                                             kLoadableVariable));
                                             })),
-      plain("cuKernelGetFunction",
-            steps<C>(with_kernel,
-                     [](C& c) { check(CU(cuKernelGetFunction)(&c.function, c.kernel)); })),
-      plain("cuKernelGetFunction/loaded",
-            steps<C>(used_library,
-                     [](C& c) { check(CU(cuKernelGetFunction)(&c.function, c.kernel)); })),
       plain("cuKernelGetAttribute", steps<C>(with_kernel,
                                              [](C& c) {
                                                int registers = 0;
@@ -169,19 +195,6 @@ Calls module_calls() {
                                                    &registers, CU_FUNC_ATTRIBUTE_NUM_REGS, c.kernel,
                                                    c.device));
                                              })),
-      plain("cuKernelSetAttribute", steps<C>(with_kernel,
-                                             [](C& c) {
-                                               check(CU(cuKernelSetAttribute)(
-                                                   CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                                                   kShared, c.kernel, c.device));
-                                             })),
-      plain("cuKernelSetCacheConfig", steps<C>(with_kernel,
-                                               [](C& c) {
-                                                 check(CU(cuKernelSetCacheConfig)(
-                                                     c.kernel, CU_FUNC_CACHE_PREFER_SHARED,
-                                                     c.device));
-                                               }))
-          .says(may_wait),
       streamed("cuLaunchKernel/not-loaded", steps<C>(with_kernel, run_kernel)).queues(async),
 
       plain("cudaLibraryLoadData", SINCE_12_8(steps<C>([](C& c) {
@@ -205,25 +218,12 @@ Calls module_calls() {
             SINCE_12_8(steps<C>(
                 load_library<>,
                 [](C& c) { check(cudaLibraryEnumerateKernels(&c.kernel, 1, c.library)); }))),
-      plain("cudaLibraryGetGlobal", SINCE_12_8(steps<C>(load_library<>,
-                                                        [](C& c) {
-                                                          check(cudaLibraryGetGlobal(
-                                                              &c.address, &c.bytes, c.library,
-                                                              kLoadableVariable));
-                                                        }))),
       plain("cudaLibraryGetManaged", SINCE_12_8(steps<C>(load_library<kManaged>,
                                                          [](C& c) {
                                                            check(cudaLibraryGetManaged(
                                                                &c.address, &c.bytes, c.library,
                                                                kLoadableVariable));
                                                          }))),
-      plain("cudaKernelSetAttributeForDevice",
-            SINCE_12_8(steps<C>(with_kernel,
-                                [](C& c) {
-                                  check(cudaKernelSetAttributeForDevice(
-                                      c.kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                      kShared, 0));
-                                }))),
 
       plain("cuLinkCreate", steps<C>(start_link)),
       plain("cuLinkAddData", steps<C>(start_link, add_to_link)),
@@ -235,6 +235,11 @@ Calls module_calls() {
                                       })),
       plain("cuLinkComplete", steps<C>(all_of<start_link, add_to_link>, complete_link)),
       plain("cuLinkDestroy", steps<C>(all_of<start_link, add_to_link, complete_link>, end_link))};
+  for (const Calls& more :
+       {calls_that_load("/not-loaded", with_kernel), calls_that_load("/loaded", used_library)}) {
+    calls.insert(calls.end(), more.begin(), more.end());
+  }
+  return calls;
 }
 
 }  // namespace stallmap

@@ -102,10 +102,8 @@ Calls pool_calls() {
   const Step<P> shared = all_of<create_shareable, export_pool, allocate>;
   return {
       plain("cudaMemPoolCreate", steps<P>(create)),
+      // Not with a free still queued: after that, driver 580 can crash or hang in a later pool.
       plain("cudaMemPoolDestroy", steps<P>(with_spare_memory, destroy)).says(async),
-      plain("cudaMemPoolDestroy/busy", steps<P>(in_use, give_back, destroy))
-          .says(async)
-          .behind_hold(),
       streamed("cudaMallocFromPoolAsync", steps<P>(create, allocate)).says(async),
       plain("cudaMemPoolTrimTo",
             steps<P>(with_spare_memory, [](P& p) { check(cudaMemPoolTrimTo(p.pool, 0)); })),

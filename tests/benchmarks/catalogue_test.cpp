@@ -3,7 +3,6 @@
 
 #include <gtest/gtest.h>
 
-#include <cstdlib>
 #include <cstring>
 #include <map>
 #include <set>
@@ -16,12 +15,7 @@ namespace stallmap {
 namespace {
 
 const Families& all_families() {
-  static const Families all = [] {
-    setenv("STALLMAP_ALL_CALLS", "1", 1);
-    Families made = suite();
-    unsetenv("STALLMAP_ALL_CALLS");
-    return made;
-  }();
+  static const Families all = suite();
   return all;
 }
 

@@ -1,16 +1,9 @@
-import os
-
-import pytest
-
 FAMILIES = ["blocking", "ordering", "threads", "host-functions"]
 
 
-@pytest.mark.skipif(
-    os.environ.get("STALLMAP_ALL_CALLS") != "1", reason="needs STALLMAP_ALL_CALLS=1"
-)
 def test_the_whole_catalogue_gives_verdicts_that_bear_each_other_out(gpu):
     # Whatever the exit status, so that every fault is listed below.
-    process = gpu.start("run", *FAMILIES, "--timeout", "10", STALLMAP_ALL_CALLS="1")
+    process = gpu.start("run", *FAMILIES, "--timeout", "10")
     process.communicate(timeout=400)
     rows = {family: gpu.rows(family) for family in FAMILIES}
     faults = {

@@ -20,6 +20,7 @@ _ITEMS: tuple[tuple[str, str, Support, Callable[[Evidence], str]], ...] = (
     ("contention", "Overlap", "timings", costs.overlap),
     ("ordering", "Other streams", "verdicts", stalls.later_work),
     ("threads", "Other threads", "verdicts", stalls.frozen_threads),
+    ("host-functions", "Host functions", "verdicts", stalls.host_functions),
     ("processes", "Other processes", "timings", costs.time_slices),
     ("first-use", "First use", "verdicts", stalls.first_use),
     ("aliasing", "Shared queues", "verdicts", stalls.shared_queues),

@@ -76,6 +76,14 @@ def _culprit(case: Case) -> str:
     return call_name(case) + (f" ({case['src']} → {case['dst']})" if case.get("src") else "")
 
 
+def host_functions(slow: Evidence) -> str:
+    stuck = slow.where(slow="host-function").split("work_waits").get(True)
+    if not stuck:
+        return "A slow host function held up nothing in another stream."
+    held_up = (work.replace("-", " ") for work in stuck.split("work"))
+    return f"A slow host function holds up another stream's {listed(held_up)}."
+
+
 def first_use(uses: Evidence) -> str:
     def waiting(cases: Evidence) -> str:
         stuck = cases.split("kernel_waits").get(True)
