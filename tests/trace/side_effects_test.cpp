@@ -61,16 +61,25 @@ TEST(Graph, AFirstLaunchIsBlamedOnlyIfLaterOnesAreQuicker) {
   }
 }
 
-TEST(Graph, TheCostOfRecordingItsNodesIsNotBlamed) {
-  for (const int nodes : {1, 2'000}) {
+TEST(Graph, TheCostOfRecordingItsNodesIsNeitherBlamedNorHidesAFirstLaunch) {
+  constexpr int kNodes = 2'000;
+  constexpr Nanoseconds kUpload = 1'200;
+  for (const Nanoseconds recording : {600, 1'300, 2'600, 5'000}) {
+    SCOPED_TRACE(recording);
     MadeUp trace;
-    for (Nanoseconds start = 0; start < 30'000; start += 6'000) {
-      trace.call("cudaGraphLaunch", start, start + 2'600).event = 9;
-      for (int node = 0; node < nodes; ++node) {
-        trace.runs("step", kFirst, start + 2'600 + node, start + 2'601 + node);
-      }
+    Nanoseconds time = 0;
+    for (int launch = 0; launch < 10; ++launch) {
+      const Nanoseconds end = time + recording + (launch == 0 ? kUpload : 0);
+      trace.call("cudaGraphLaunch", time, end).event = 9;
+      time = end - 50;
+      for (int node = 0; node < kNodes; ++node, ++time) trace.runs("step", kFirst, time, time + 1);
+      trace.call("cudaStreamSynchronize", end, time + 2, kFirst);
+      time += 5;
     }
-    EXPECT_EQ(trace.findings().stalls.empty(), nodes > 1);
+    const Findings findings = trace.findings();
+    EXPECT_EQ(std::ranges::count(findings.stalls, Cause::kUnexplained, &StallSite::cause), 0);
+    EXPECT_EQ(std::ranges::count(findings.stalls, Cause::kFirstGraphLaunch, &StallSite::cause), 1);
+    EXPECT_EQ(findings.outlook.bound, Bound::kGpu);
   }
 }
 

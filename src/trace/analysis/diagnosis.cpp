@@ -17,14 +17,13 @@ Diagnosis::Diagnosis(const Process& process, const WorkIndex& work)
     }
   }
   std::ranges::sort(lock_holders_, {}, &CallRecord::end);
+  price_graph_nodes();
   find_first_graph_launches();
 }
 
 Nanoseconds Diagnosis::tracer_time(const CallRecord& call) const {
-  Nanoseconds time = overhead(call, OverheadKind::kTracer);
-  if (process_.function(call).kind == CallKind::kGraphLaunch) {
-    time += kTracingOfNode * std::ssize(work_.queued_by(call));
-  }
+  const Nanoseconds time =
+      overhead(call, OverheadKind::kTracer) + tracing_of_node_ * nodes_of(call);
   return std::min(time, interval(call).length());
 }
 

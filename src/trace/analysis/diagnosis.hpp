@@ -43,6 +43,8 @@ class Diagnosis {
   void blame_host_function(Stall& stall) const;
   void blame_pool(Stall& stall, const Function& function);
   [[nodiscard]] std::optional<Stall> first_graph_launch(const CallRecord& call) const;
+  [[nodiscard]] std::ptrdiff_t nodes_of(const CallRecord& call) const;
+  void price_graph_nodes();
   void find_first_graph_launches();
 
   /// Each sets `waiting` and `awaited`, and is false if no recorded work explains a wait.
@@ -68,6 +70,7 @@ class Diagnosis {
   bool has_freed_to_pool_ = false;                // since the last synchronization
   bool is_pool_trimmed_ = false;
   std::unordered_set<const CallRecord*> slow_first_launches_;
+  Nanoseconds tracing_of_node_ = 0;
 };
 
 }  // namespace stallmap::trace

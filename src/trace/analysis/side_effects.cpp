@@ -78,6 +78,26 @@ void Diagnosis::blame_pool(Stall& stall, const Function& function) {
   stall.evidence = Evidence::kInferred;
 }
 
+std::ptrdiff_t Diagnosis::nodes_of(const CallRecord& call) const {
+  const bool is_graph = process_.function(call).kind == CallKind::kGraphLaunch;
+  return is_graph ? std::ssize(work_.queued_by(call)) : 0;
+}
+
+/// Untraced, a graph is launched in microseconds whatever its size. So a usual launch's time goes
+/// on its nodes' records, which CUPTI does not report as its own.
+void Diagnosis::price_graph_nodes() {
+  std::vector<Nanoseconds> per_node;
+  for (const CallRecord& call : process_.calls) {
+    if (const auto nodes = nodes_of(call); nodes > 0) {
+      per_node.push_back(interval(call).length() / nodes);
+    }
+  }
+  if (per_node.empty()) return;
+  const auto middle = per_node.begin() + (std::ssize(per_node) - 1) / 2;
+  std::ranges::nth_element(per_node, middle);
+  tracing_of_node_ = std::min(*middle, kMostTracingOfNode);
+}
+
 /// Every launch of a large graph takes long, so a first launch is held against the later ones.
 void Diagnosis::find_first_graph_launches() {
   std::vector<const CallRecord*> first;

@@ -27,8 +27,8 @@ inline constexpr std::ptrdiff_t kSmallestFullQueue = 2;
 
 /// What an asynchronous call takes, and how soon after it an idle GPU starts the work.
 inline constexpr Nanoseconds kLaunchLatency = 5'000;
-/// What each node's record adds to a graph's launch, at most. CUPTI does not report it.
-inline constexpr Nanoseconds kTracingOfNode = 2'000;
+/// What each node's record adds to a graph's launch, at most.
+inline constexpr Nanoseconds kMostTracingOfNode = 3'000;
 /// A GPU that pauses for less is waiting for the next launch, and not for other work of the host.
 inline constexpr double kLongestLaunchGap = 500'000;
 /// A program is bound by the GPU unless something else costs this share of its time.
