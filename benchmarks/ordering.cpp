@@ -135,7 +135,11 @@ Family ordering_family() {
                  .quick = quick()},
       .measure = with_rig(measure),
       .footprint = [](const Case& point) { return call_footprint(point); },
-      .environment = environment};
+      .environment = environment,
+      .summary =
+          [](const Schema& schema, const std::vector<Row>& rows) {
+            return table_of_exceptions(schema, rows, later_waits);
+          }};
 }
 
 }  // namespace stallmap

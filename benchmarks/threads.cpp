@@ -213,7 +213,11 @@ Family threads_family() {
                  .quick = quick()},
       .measure = with_rig(measure),
       .footprint = [](const Case& point) { return call_footprint(point); },
-      .environment = call_worker};
+      .environment = call_worker,
+      .summary =
+          [](const Schema& schema, const std::vector<Row>& rows) {
+            return table_of_exceptions(schema, rows, victim_waits);
+          }};
 }
 
 }  // namespace stallmap

@@ -16,6 +16,8 @@ enum Outcome : std::size_t { kWaitsFor, kDocumented, kSurprise };
 const std::string kNothing = "nothing";
 const std::string kDevice = "the whole device";
 const std::string kAny = "any";
+// More calls than this are too many for a table, or for a list of names.
+constexpr std::size_t kMostNamed = 50;
 
 std::string call_name(const Row& row) {
   const std::string detail = row.cell("detail");
@@ -71,32 +73,40 @@ std::string circumstances(const Box& box) {
          phrase(kStream, " on a ", " stream");
 }
 
-std::string surprises(const std::vector<Box>& boxes) {
-  std::vector<Box> surprising;
+// A sentence for the calls that wait alike: for the surprising ones, or for the others.
+std::string sentences(const std::vector<Box>& boxes, bool surprising) {
+  std::vector<Box> chosen;
   for (const auto& box : boxes) {
-    if (box.outcome[kSurprise].empty()) continue;
+    const std::string& why = box.outcome[kSurprise];
+    if (why.empty() == surprising || (why.empty() && box.outcome[kWaitsFor] == kNothing)) continue;
     for (const auto& call : box.values[kCall]) {
-      surprising.push_back(
+      chosen.push_back(
           {box.values,
-           {"waits for " + box.outcome[kWaitsFor] + " (" + box.outcome[kSurprise] + ")"}});
-      surprising.back().values[kCall] = {call};
+           {"waits for " + box.outcome[kWaitsFor] + (why.empty() ? "" : " (" + why + ")")}});
+      chosen.back().values[kCall] = {call};
     }
   }
-  if (surprising.empty()) return "No surprises among these cases.\n";
-  std::string text = "Surprises:\n";
-  for (const auto& box : fold(surprising, {kStream, kCall, kDestination, kSource})) {
+  std::string text;
+  for (const auto& box : fold(chosen, {kStream, kCall, kDestination, kSource})) {
     const std::string sentence = listed(box, kCall) + circumstances(box) + ": " + box.outcome[0];
     text += "- " + join(wrap(sentence + ".", 98), "\n  ") + "\n";
   }
   return text;
 }
 
-std::string table_of(std::vector<Box> boxes) {
-  const auto rank = [](const Box& box) {
+std::string surprises(const std::vector<Box>& boxes) {
+  const std::string text = sentences(boxes, true);
+  return text.empty() ? "No surprises among these cases.\n" : "Surprises:\n" + text;
+}
+
+std::vector<Box> worst_first(std::vector<Box> boxes) {
+  std::ranges::stable_sort(boxes, {}, [](const Box& box) {
     return box.outcome[kWaitsFor] == kDevice ? 0 : box.outcome[kWaitsFor] == kNothing ? 2 : 1;
-  };
-  std::stable_sort(boxes.begin(), boxes.end(),
-                   [&](const Box& left, const Box& right) { return rank(left) < rank(right); });
+  });
+  return boxes;
+}
+
+std::string table_of(const std::vector<Box>& boxes) {
   std::vector<Strings> table = {
       {"call", "from", "to", "size", "stream", "waits for", "documented"}};
   for (const auto& box : boxes) {
@@ -109,7 +119,6 @@ std::string table_of(std::vector<Box> boxes) {
 
 // By name while that fits in a few lines, and otherwise by group.
 std::string never_waited(const std::vector<Row>& rows) {
-  constexpr std::size_t kMostNamed = 50;
   Strings names;
   std::map<std::string, std::set<std::string>> groups;
   for (const auto& row : rows) {
@@ -138,13 +147,16 @@ std::string blocking_summary(const Schema& schema, const std::vector<Row>& rows)
   for (const auto& row : in_sweep_order(schema, rows)) {
     (tabled.contains(call_name(row)) ? table_rows : never).push_back(row);
   }
-  const auto boxes = folded(table_rows);
-  std::string text = boxes.empty() ? "" : table_of(boxes) + "\n";
-  if (!never.empty()) text += never_waited(never) + "\n\n";
-  return text + surprises(boxes) +
-         "\nIn the table, \"any\" stands for every value that was measured. These verdicts are "
-         "what one\n"
-         "driver did; NVIDIA guarantees only what it documents.\n";
+  const auto boxes = worst_first(folded(table_rows));
+  const std::string rest = never.empty() ? "" : never_waited(never) + "\n\n";
+  const std::string caveat =
+      "These verdicts are what one driver did; NVIDIA guarantees only what it documents.\n";
+  if (tabled.size() > kMostNamed) {
+    return surprises(boxes) + "\nOther waits:\n" + sentences(boxes, false) +
+           "\nIn their other measured cases, these calls waited for nothing.\n" + rest + caveat;
+  }
+  return (boxes.empty() ? "" : table_of(boxes) + "\n") + rest + surprises(boxes) +
+         "\nIn the table, \"any\" stands for every value that was measured.\n" + caveat;
 }
 
 }  // namespace stallmap

@@ -142,6 +142,22 @@ std::string results_table(const Schema& schema, const std::vector<Row>& rows) {
   return tables_by_shape(header, lines);
 }
 
+std::string table_of_exceptions(const Schema& schema, const std::vector<Row>& rows,
+                                const Verdict& verdict) {
+  constexpr std::size_t kMostShown = 100;
+  std::vector<Row> shown = rows;
+  const std::size_t others = std::erase_if(shown, [&](const Row& row) {
+    const auto is_judged = [&](const Column* column) {
+      return column->kind == ColumnKind::verdict && row.cells.contains(column->name);
+    };
+    return row.cell(verdict.name) != "true" && std::ranges::any_of(schema.results, is_judged);
+  });
+  if (others <= kMostShown) return results_table(schema, rows);
+  return results_table(schema, shown) +
+         fmt::format("\nIn {} other cases {} is not true. They are in {}.csv.\n", others,
+                     verdict.name, schema.name);
+}
+
 std::string problems(const std::vector<Row>& rows) {
   std::map<std::pair<std::string, std::string>, std::set<std::string>> groups;
   for (const auto& row : rows) {

@@ -14,6 +14,10 @@ std::vector<Row> in_sweep_order(const Schema& schema, const std::vector<Row>& ro
 /// count, and cases with equal results folded together.
 std::string results_table(const Schema& schema, const std::vector<Row>& rows);
 
+/// The same, but of many cases with verdicts only those are shown in which `verdict` is true.
+std::string table_of_exceptions(const Schema& schema, const std::vector<Row>& rows,
+                                const Verdict& verdict);
+
 /// The rows that are not `ok` or were disturbed, grouped by reason. Empty if there are none.
 std::string problems(const std::vector<Row>& rows);
 

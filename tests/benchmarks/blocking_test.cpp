@@ -41,6 +41,23 @@ TEST(Blocking, TheSummaryListsTheStoredSurprisesWithTheirCircumstances) {
   EXPECT_EQ(surprises.find("cudaStreamSynchronize"), std::string::npos);
 }
 
+TEST(Blocking, ManyCallsThatWaitGetSentencesInPlaceOfATable) {
+  std::vector<Row> rows = {row("call:cuFree/stream:legacy", "the whole device", "hidden sync")};
+  for (int call = 0; call < 60; ++call) {
+    const std::string copy = "call:cuCopy" + std::to_string(call) + "/dst:device/src:";
+    rows.push_back(row(copy + "pageable", "its stream", ""));
+    rows.push_back(row(copy + "device", "nothing", ""));
+  }
+  const std::string text = blocking_summary({}, rows);
+  EXPECT_TRUE(text.starts_with("Surprises:\n- cuFree on a legacy stream: waits for the whole"))
+      << text;
+  EXPECT_NE(std::regex_replace(text, std::regex("\\s+"), " ")
+                .find("cuCopy9 from pageable to device memory: waits for its stream."),
+            std::string::npos)
+      << text;
+  EXPECT_LT(std::ranges::count(text, '\n'), 20);
+}
+
 TEST(Blocking, TheSummaryCountsByGroupOnlyWhenManyCallsNeverWait) {
   std::vector<Row> rows;
   const auto summary_with = [&](std::size_t calls) {

@@ -58,6 +58,26 @@ TEST(Results, CountsAreRangesAndTimingsAreMedians) {
       "b     no limit found up to 99  1.0000\n");
 }
 
+TEST(Results, OfManyVerdictsOnlyTheExceptionsAreShown) {
+  const auto call = choice_axis("call", "");
+  const Verdict waits{"waits", ""};
+  const Timing time{"us", ""};
+  const Schema schema{.name = "toy", .axes = {&call}, .results = {&waits, &time}};
+  std::vector<Row> rows = {row("call:odd", {{"waits", "true"}}), row("call:timed", {{"us", "1"}})};
+  const auto table_with = [&](std::size_t usual) {
+    while (rows.size() < usual + 2) {
+      rows.push_back(row("call:usual" + std::to_string(rows.size()), {{"waits", "false"}}));
+    }
+    return table_of_exceptions(schema, rows, waits);
+  };
+  EXPECT_NE(table_with(3).find("usual"), std::string::npos);
+  const std::string table = table_with(200);
+  EXPECT_EQ(table.find("usual"), std::string::npos);
+  EXPECT_NE(table.find("odd"), std::string::npos);
+  EXPECT_NE(table.find("timed"), std::string::npos);
+  EXPECT_TRUE(table.ends_with("In 200 other cases waits is not true. They are in toy.csv.\n"));
+}
+
 TEST(Results, ACountThatSomeProcessesDidNotFindSaysSo) {
   const auto call = choice_axis("call", "");
   const Count cliff{"cliff", "", "bytes", Better::neither};
