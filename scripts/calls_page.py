@@ -18,8 +18,10 @@ if TYPE_CHECKING:
     from stallmap.output.tables import Table
 
 ROOT = Path(__file__).parents[1]
-# Named, since a user's own runs go under results/ too.
-REFERENCE_RUN = ROOT / "results/NVIDIA-H200/580.178.04/20261231T183929Z-vm"
+_DRIVER = ROOT / "results/NVIDIA-H100-80GB-HBM3/580.178.04"
+# Named, since a user's own runs go under results/ too. The second has the calls that a default run
+# leaves out.
+REFERENCE_RUNS = [_DRIVER / "20270102T092817Z-vm-old", _DRIVER / "20270102T090928Z-vm"]
 
 _PAGE = """\
 # What each CUDA function waits for
@@ -27,7 +29,7 @@ _PAGE = """\
 This page has a line for every function of `cuda_runtime_api.h` and `cuda.h` in CUDA 13.0. A name
 with a suffix such as `_v2` or `_ptsz` has the line of the name without it.
 `cmake --build build --target calls-page` writes the page from the
-[reference run](results.md), so do not edit it.
+[reference runs](results.md), so do not edit it.
 
 ## Measured
 
@@ -74,8 +76,8 @@ def measured_table(run: Path) -> "Table":
     raise InputError(f"{run}: this run has no results of the blocking family")
 
 
-def page(measured: "Table", groups: dict[str, str], reasons: list[tuple[str, str]]) -> str:
-    """`groups` has the catalogue's functions."""
+def page(tables: list["Table"], groups: dict[str, str], reasons: list[tuple[str, str]]) -> str:
+    """`groups` has the catalogue's functions. A line is from the first table that has it."""
     from stallmap.report.conditions import api_order
 
     def lines(header: list[str], rows: list[list[str]]) -> str:
@@ -86,12 +88,13 @@ def page(measured: "Table", groups: dict[str, str], reasons: list[tuple[str, str
         top = [f"| {' | '.join(header)} |", "|---" * len(header) + "|"]
         return "\n".join([*top, *(f"{line} |" for line in body)])
 
-    header, *rows = measured.text_rows
+    header = tables[0].text_rows[0]
+    rows = list({row[0]: row for table in reversed(tables) for row in table.text_rows[1:]}.values())
     in_run = {row[0] for row in rows}
     missing = [[name, group] for name, group in groups.items() if name not in in_run]
     others = [[name, reason] for name, reason in reasons if name not in in_run]
     return _PAGE.format(
-        caption=escape_markdown(measured.caption),
+        caption=escape_markdown(tables[0].caption),
         measured=lines(header, rows),
         waiting=_WAITING.format(table=lines(["Function", "Group"], missing)) if missing else "",
         unmeasured=lines(["Function", "Why not"], others) + "\n",
@@ -101,12 +104,14 @@ def page(measured: "Table", groups: dict[str, str], reasons: list[tuple[str, str
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("printer", type=Path, help="the built tests/print_catalogue")
-    parser.add_argument("--run", type=Path, default=REFERENCE_RUN, help="default: the reference")
+    parser.add_argument(
+        "--run", type=Path, nargs="+", default=REFERENCE_RUNS, help="default: the reference runs"
+    )
     parser.add_argument("--out", type=Path, default=ROOT / "docs" / "calls.md")
     arguments = parser.parse_args()
     entries = reversed(read_catalogue(arguments.printer))
     groups = {entry["call"]: entry["group"] for entry in entries}
-    text = page(measured_table(arguments.run), groups, read_reasons())
+    text = page(list(map(measured_table, arguments.run)), groups, read_reasons())
     arguments.out.write_text(text, encoding="utf-8")
     return 0
 

@@ -165,11 +165,27 @@ def test_a_function_has_its_answer_victims_cost_and_promise(tmp_path):
         "Waits for the whole device (hidden sync).",
         "",
         "holds up launch; does not hold up query",
-        "70 µs to 90 µs",
+        "70 µs to 90 µs (timed once)",
         "may wait",
     ]
-    assert rows["cudaLaunchKernel"] == ["Does not wait.", "", "", "4 µs", "asynchronous"]
+    assert rows["cudaLaunchKernel"] == [
+        "Does not wait.",
+        "",
+        "",
+        "4 µs (timed once)",
+        "asynchronous",
+    ]
     assert "pageable → device above 2 MiB" in rows["cudaMemcpyAsync"][0]
+
+
+def test_a_pageable_upload_that_never_waited_says_how_large_it_was(tmp_path):
+    family = made_up.blocking()
+    upload = {"call": "cuSmall", "src": "pageable", "dst": "device", "stream": "legacy"}
+    for size in (1024, 4096):
+        family.add(upload | {"bytes": size}, **made_up.waits("nothing", "legacy"))
+    rows = {row[0]: row[1] for row in look_up_table("t", featured(tmp_path, family)).text_rows}
+    assert rows["cuSmall"] == "Does not wait. Pageable uploads were tried up to 4 KiB."
+    assert "tried" not in rows["cudaMemcpyAsync"]
 
 
 @pytest.mark.parametrize("status", ["failed", "unstable", "unsupported"])
@@ -207,7 +223,7 @@ def test_the_page_of_calls_gives_no_verdict_that_the_run_lacks(tmp_path):
     made_up.write_run(tmp_path / "run", [made_up.blocking()])
     groups = {"cudaFree": "allocation", "cuMemFree": "allocation"}
     text = calls_page.page(
-        calls_page.measured_table(tmp_path / "run"), groups, [("cuInit", "Too early.")]
+        [calls_page.measured_table(tmp_path / "run")], groups, [("cuInit", "Too early.")]
     )
     lines = dict(re.findall(r'<a id="(\w+)"></a>`\w+` \| (.*) \|', text))
     assert lines["cudafree"].startswith("Waits for the whole device")

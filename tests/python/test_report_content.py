@@ -112,6 +112,29 @@ def test_only_calls_that_froze_a_thread_are_blamed(tmp_path):
     assert said(tmp_path, family) == "Waiting in free freezes another thread's launch and malloc."
 
 
+def test_many_culprits_are_counted(tmp_path):
+    columns = [*made_up.axis_columns("call", "victim"), made_up.column("victim_waits", "verdict")]
+    family = made_up.MadeUpFamily("threads", columns)
+    for case in made_up.sweep(call=[*(f"cu{n}" for n in range(9)), "cudaFree"], victim=["launch"]):
+        family.add(case, victim_waits=True)
+    assert said(tmp_path, family).startswith("Waiting in cudaFree, cu0, cu1, cu2 or one of 6 other")
+
+
+@pytest.mark.parametrize(
+    ("stuck", "text"),
+    [
+        (True, "A slow host function holds up another stream's host functions."),
+        (False, "A slow host function held up nothing in another stream."),
+    ],
+)
+def test_what_a_slow_host_function_holds_up(tmp_path, stuck, text):
+    columns = [*made_up.axis_columns("slow", "work"), made_up.column("work_waits", "verdict")]
+    family = made_up.MadeUpFamily("host-functions", columns)
+    for case in made_up.sweep(slow=["host-function"], work=["kernel", "host-function"]):
+        family.add(case, work_waits=stuck and case["work"] != "kernel")
+    assert said(tmp_path, family) == text
+
+
 @pytest.mark.parametrize(("lowest", "marked"), [(1002, False), (1003, True)])
 def test_the_matrix_marks_only_ranges_that_do_not_overlap(tmp_path, lowest, marked):
     pooled = {}

@@ -14,7 +14,8 @@ HEADER = ("Function", "Answer", "Other streams", "Other threads", "Time in it", 
 READING = (
     "Other streams: whether, once the call has returned, work in an unrelated stream waits for a "
     "held one. Other threads: which of their calls cannot return while it waits. Time in it: the "
-    "range over its measured cases, with nothing held. An empty cell was not measured."
+    "range over its measured cases, with nothing held; a call that was timed once can be several "
+    "times quicker in a loop. An empty cell was not measured."
 )
 
 # The families that time one call at a time, and the values at which they do.
@@ -55,10 +56,12 @@ def look_up_table(name: str, featured: Sequence[Results]) -> Table | None:
     rows = [
         (
             function,
-            _answer(forms[function]) + _capacity(queued[function]),
+            _answer(forms[function])
+            + _untried_uploads(blocking[function])
+            + _capacity(queued[function]),
             _streams(ordering[function]),
             _victims(threads[function]),
-            _cost(timed[function], "call_us_p50") or _cost(threads[function], "unheld_us"),
+            _cost(timed[function], "call_us_p50") or _rough_cost(threads[function]),
             waiting.documented(blocking[function]),
         )
         for function in sorted(blocking, key=api_order)
@@ -109,6 +112,15 @@ def _sentences(answers: list[waiting.Answer]) -> str:
     return " ".join(map(sentence, answers))
 
 
+def _untried_uploads(cases: list[Case]) -> str:
+    """A pageable upload can start to wait at some size, so a pass holds only as far as it went."""
+    uploads = [one for one in cases if (one.get("src"), one.get("dst")) == ("pageable", "device")]
+    if not uploads or any(one["waits_own"] is not False for one in uploads):
+        return ""
+    largest = format_value(max(one["bytes"] for one in uploads), "bytes")
+    return f" Pageable uploads were tried up to {largest}."
+
+
 def _capacity(cases: list[Case]) -> str:
     """Cases in which not even one call fits are in the answer already."""
     counts = sorted(case["capacity"] for case in cases if case["capacity"] > 0)
@@ -149,3 +161,8 @@ def _victims(cases: list[Case]) -> str:
 def _cost(cases: list[Case], column: str) -> str:
     times = sorted(case[column] for case in cases if not math.isnan(case.get(column, math.nan)))
     return _span(times, "us")
+
+
+def _rough_cost(cases: list[Case]) -> str:
+    cost = _cost(cases, "unheld_us")
+    return cost and f"{cost} (timed once)"

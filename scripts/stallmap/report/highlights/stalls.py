@@ -8,6 +8,13 @@ from stallmap.report.sources import Case
 from stallmap.report.spelling import call_name
 from stallmap.report.waiting import ties_streams
 
+_MOST_NAMED = 4
+_WORK = {
+    "kernel": "kernels",
+    "host-function": "host functions",
+    "kernel-behind-host-function": "the kernels behind them",
+}
+
 
 def pageable_threshold(threshold: Evidence) -> str:
     def behaviour(copy: Evidence) -> str:
@@ -67,9 +74,17 @@ def frozen_threads(threads: Evidence) -> str:
     for culprit, held_up in sorted(victims.items()):
         culprits[tuple(held_up)].append(culprit)
     return " ".join(
-        f"Waiting in {', '.join(culprits[held_up])} freezes another thread's {listed(held_up)}."
+        f"Waiting in {_some(culprits[held_up])} freezes another thread's {listed(held_up)}."
         for held_up in sorted(culprits, key=len, reverse=True)
     )
+
+
+def _some(calls: list[str]) -> str:
+    """The runtime's first, since more programs call those."""
+    calls = sorted(calls, key=lambda call: not call.startswith("cuda"))
+    if len(calls) <= _MOST_NAMED + 1:
+        return ", ".join(calls)
+    return f"{', '.join(calls[:_MOST_NAMED])} or one of {len(calls) - _MOST_NAMED} other calls"
 
 
 def _culprit(case: Case) -> str:
@@ -80,7 +95,7 @@ def host_functions(slow: Evidence) -> str:
     stuck = slow.where(slow="host-function").split("work_waits").get(True)
     if not stuck:
         return "A slow host function held up nothing in another stream."
-    held_up = (work.replace("-", " ") for work in stuck.split("work"))
+    held_up = (_WORK.get(work, work) for work in stuck.split("work"))
     return f"A slow host function holds up another stream's {listed(held_up)}."
 
 
