@@ -61,26 +61,50 @@ TEST(Graph, AFirstLaunchIsBlamedOnlyIfLaterOnesAreQuicker) {
   }
 }
 
+/// Launches of a graph of 2,000 nodes that take these times, each followed by a wait for it. A new
+/// graph is made after so many.
+Findings launches_of_a_large_graph(const std::vector<Nanoseconds>& lengths,
+                                   std::size_t launches_of_each) {
+  MadeUp trace;
+  Nanoseconds time = 0;
+  for (std::size_t launch = 0; launch < lengths.size(); ++launch) {
+    if (launch % launches_of_each == 0) trace.call("cudaGraphInstantiate", time - 2, time - 1);
+    const Nanoseconds end = time + lengths[launch];
+    trace.call("cudaGraphLaunch", time, end).event = 9;
+    time = end - 50;
+    for (int node = 0; node < 2'000; ++node, ++time) trace.runs("step", kFirst, time, time + 1);
+    trace.call("cudaStreamSynchronize", end, time + 2, kFirst);
+    time += 5;
+  }
+  return trace.findings();
+}
+
+std::ptrdiff_t sites_of(Cause cause, const Findings& findings) {
+  return std::ranges::count(findings.stalls, cause, &StallSite::cause);
+}
+
 TEST(Graph, TheCostOfRecordingItsNodesIsNeitherBlamedNorHidesAFirstLaunch) {
-  constexpr int kNodes = 2'000;
-  constexpr Nanoseconds kUpload = 1'200;
   for (const Nanoseconds recording : {600, 1'300, 2'600, 5'000}) {
     SCOPED_TRACE(recording);
-    MadeUp trace;
-    Nanoseconds time = 0;
-    for (int launch = 0; launch < 10; ++launch) {
-      const Nanoseconds end = time + recording + (launch == 0 ? kUpload : 0);
-      trace.call("cudaGraphLaunch", time, end).event = 9;
-      time = end - 50;
-      for (int node = 0; node < kNodes; ++node, ++time) trace.runs("step", kFirst, time, time + 1);
-      trace.call("cudaStreamSynchronize", end, time + 2, kFirst);
-      time += 5;
-    }
-    const Findings findings = trace.findings();
-    EXPECT_EQ(std::ranges::count(findings.stalls, Cause::kUnexplained, &StallSite::cause), 0);
-    EXPECT_EQ(std::ranges::count(findings.stalls, Cause::kFirstGraphLaunch, &StallSite::cause), 1);
+    std::vector<Nanoseconds> lengths(10, recording);
+    lengths.front() += 1'500;
+    const Findings findings = launches_of_a_large_graph(lengths, 10);
+    EXPECT_EQ(sites_of(Cause::kUnexplained, findings), 0);
+    EXPECT_EQ(sites_of(Cause::kFirstGraphLaunch, findings), 1);
     EXPECT_EQ(findings.outlook.bound, Bound::kGpu);
   }
+}
+
+TEST(Graph, TheScatterOfThatCostIsNoFirstLaunch) {
+  std::vector<Nanoseconds> lengths(30, 2'600);
+  for (std::size_t first = 0; first < lengths.size(); first += 3) lengths[first] += 250;
+  EXPECT_EQ(sites_of(Cause::kFirstGraphLaunch, launches_of_a_large_graph(lengths, 3)), 0);
+}
+
+TEST(Graph, OneThatIsMadeForEveryLaunchIsBlamed) {
+  const Findings findings = launches_of_a_large_graph(std::vector<Nanoseconds>(10, 4'700), 1);
+  EXPECT_EQ(sites_of(Cause::kFirstGraphLaunch, findings), 1);
+  EXPECT_EQ(findings.outlook.bound, Bound::kStalls);
 }
 
 }  // namespace

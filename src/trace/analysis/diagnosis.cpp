@@ -17,7 +17,6 @@ Diagnosis::Diagnosis(const Process& process, const WorkIndex& work)
     }
   }
   std::ranges::sort(lock_holders_, {}, &CallRecord::end);
-  price_graph_nodes();
   find_first_graph_launches();
 }
 

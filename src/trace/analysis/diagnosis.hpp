@@ -44,7 +44,7 @@ class Diagnosis {
   void blame_pool(Stall& stall, const Function& function);
   [[nodiscard]] std::optional<Stall> first_graph_launch(const CallRecord& call) const;
   [[nodiscard]] std::ptrdiff_t nodes_of(const CallRecord& call) const;
-  void price_graph_nodes();
+  void price_graph_nodes(const std::vector<const CallRecord*>& later);
   void find_first_graph_launches();
 
   /// Each sets `waiting` and `awaited`, and is false if no recorded work explains a wait.

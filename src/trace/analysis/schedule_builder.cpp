@@ -117,19 +117,19 @@ std::uint32_t ScheduleBuilder::last_ended_in(Interval time) const {
   return kNone;
 }
 
-void ScheduleBuilder::add_task(const CallRecord& call, const WorkRecord& work, bool is_awaited,
-                               Nanoseconds tracer_time) {
+void ScheduleBuilder::add_task(const CallRecord& call, const WorkRecord& work, bool is_awaited) {
   Task task{last_in(work.stream), legacy_partner(work.stream)};
   if (end_of(task.other) > work.start + kClockError) task.other = kNone;
   if (const auto awaited = awaited_by_stream_.extract(work.stream);
       awaited && end_of(awaited.mapped()) <= work.start + kClockError) {
     task.other = later(task.other, awaited.mapped());
   }
-  task.starts_in_call = is_awaited || work.start < process_.end_of(call) - kClockError;
-  // The tracer's part of a call comes before its work, as in the launch of a graph.
-  const Nanoseconds queued =
-      task.starts_in_call ? std::max(call.start, std::min(call.start + tracer_time, work.start))
-                          : process_.end_of(call);
+  // A graph starts during its launch only because recording its nodes draws that out.
+  const bool is_node = process_.function(call).kind == CallKind::kGraphLaunch;
+  task.starts_in_call =
+      is_awaited || (!is_node && work.start < process_.end_of(call) - kClockError);
+  Nanoseconds queued = task.starts_in_call ? call.start : process_.end_of(call);
+  if (is_node) queued = std::min(queued, work.start);
   const auto unexplained = [&] {
     return work.start - std::max({queued + kLaunchLatency, end_of(task.previous) + kQueuedGap,
                                   end_of(task.other) + kQueuedGap});
@@ -241,7 +241,7 @@ Nanoseconds ScheduleBuilder::add(const CallRecord& call, const Stall* stall,
                          queued.back()->start < time.end;
   const Nanoseconds waited_until =
       step.awaits_own_work ? queued.back()->end : add_wait(call, kind, stall, step);
-  for (const WorkRecord* work : queued) add_task(call, *work, step.awaits_own_work, tracer_time);
+  for (const WorkRecord* work : queued) add_task(call, *work, step.awaits_own_work);
   step.tasks_end = static_cast<std::uint32_t>(schedule_.tasks.size());
 
   Nanoseconds own = time.length();

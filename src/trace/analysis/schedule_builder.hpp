@@ -35,8 +35,7 @@ class ScheduleBuilder {
     std::uint32_t blocking = kNone;
   };
 
-  void add_task(const CallRecord& call, const WorkRecord& work, bool is_awaited,
-                Nanoseconds tracer_time);
+  void add_task(const CallRecord& call, const WorkRecord& work, bool is_awaited);
   /// Each returns when the wait ended, or 0 if the call waits for nothing.
   Nanoseconds add_wait(const CallRecord& call, CallKind kind, const Stall* stall, Step& step);
   Nanoseconds await(Step& step, std::uint32_t task) const;

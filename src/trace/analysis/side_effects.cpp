@@ -12,6 +12,13 @@ namespace {
 /// Older ones are taken to have run, since some programs queue them by the thousand.
 constexpr std::size_t kMostPendingHostFunctions = 16;
 
+Nanoseconds median_or(Nanoseconds otherwise, std::vector<Nanoseconds> times) {
+  if (times.empty()) return otherwise;
+  const auto middle = times.begin() + std::ssize(times) / 2;
+  std::ranges::nth_element(times, middle);
+  return *middle;
+}
+
 }  // namespace
 
 void Diagnosis::follow(const CallRecord& call, const Function& function) {
@@ -83,25 +90,22 @@ std::ptrdiff_t Diagnosis::nodes_of(const CallRecord& call) const {
   return is_graph ? std::ssize(work_.queued_by(call)) : 0;
 }
 
-/// Untraced, a graph is launched in microseconds whatever its size. So a usual launch's time goes
-/// on its nodes' records, which CUPTI does not report as its own.
-void Diagnosis::price_graph_nodes() {
+/// Untraced, a graph is launched again in microseconds whatever its size. So the time of a later
+/// launch goes on its nodes' records, which CUPTI does not report as its own.
+void Diagnosis::price_graph_nodes(const std::vector<const CallRecord*>& later) {
   std::vector<Nanoseconds> per_node;
-  for (const CallRecord& call : process_.calls) {
-    if (const auto nodes = nodes_of(call); nodes > 0) {
-      per_node.push_back(interval(call).length() / nodes);
+  for (const CallRecord* call : later) {
+    if (const auto nodes = nodes_of(*call); nodes > 0) {
+      per_node.push_back(interval(*call).length() / nodes);
     }
   }
-  if (per_node.empty()) return;
-  const auto middle = per_node.begin() + (std::ssize(per_node) - 1) / 2;
-  std::ranges::nth_element(per_node, middle);
-  tracing_of_node_ = std::min(*middle, kMostTracingOfNode);
+  tracing_of_node_ = std::min(median_or(kUsualTracingOfNode, per_node), kMostTracingOfNode);
 }
 
 /// Every launch of a large graph takes long, so a first launch is held against the later ones.
 void Diagnosis::find_first_graph_launches() {
   std::vector<const CallRecord*> first;
-  std::vector<Nanoseconds> later;
+  std::vector<const CallRecord*> later;
   std::unordered_set<std::uint32_t> launched;
   bool has_new_graph = false;  // which may have the handle of one that was destroyed
   for (const CallRecord& call : process_.calls) {
@@ -112,17 +116,18 @@ void Diagnosis::find_first_graph_launches() {
     if (function.kind != CallKind::kGraphLaunch) continue;
     // In a window, a graph that is new to the records need not be new.
     const bool is_new = launched.insert(call.event).second && !process_.has_window();
-    if (std::exchange(has_new_graph, false) || is_new) {
-      first.push_back(&call);
-    } else {
-      later.push_back(interval(call).length() - tracer_time(call));
-    }
+    (std::exchange(has_new_graph, false) || is_new ? first : later).push_back(&call);
   }
-  const auto middle = later.begin() + std::ssize(later) / 2;
-  std::ranges::nth_element(later, middle);
-  const Nanoseconds shortest = std::max(kShortestHold, later.empty() ? 0 : 2 * *middle);
+  price_graph_nodes(later);
+  const auto own_time = [&](const CallRecord* call) {
+    return interval(*call).length() - tracer_time(*call);
+  };
+  std::vector<Nanoseconds> usual(later.size());
+  std::ranges::transform(later, usual.begin(), own_time);
+  const Nanoseconds shortest = std::max(kShortestHold, 2 * median_or(0, usual));
   for (const CallRecord* call : first) {
-    if (interval(*call).length() - tracer_time(*call) >= shortest)
+    // The tracer's part varies by up to a quarter from launch to launch.
+    if (own_time(call) >= std::max(shortest, tracer_time(*call) / 4))
       slow_first_launches_.insert(call);
   }
 }

@@ -27,7 +27,8 @@ inline constexpr std::ptrdiff_t kSmallestFullQueue = 2;
 
 /// What an asynchronous call takes, and how soon after it an idle GPU starts the work.
 inline constexpr Nanoseconds kLaunchLatency = 5'000;
-/// What each node's record adds to a graph's launch, at most.
+/// What each node's record adds to a graph's launch, if the trace does not show it, and at most.
+inline constexpr Nanoseconds kUsualTracingOfNode = 1'000;
 inline constexpr Nanoseconds kMostTracingOfNode = 3'000;
 /// A GPU that pauses for less is waiting for the next launch, and not for other work of the host.
 inline constexpr double kLongestLaunchGap = 500'000;
