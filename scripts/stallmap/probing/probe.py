@@ -18,7 +18,7 @@ def probe(
 ) -> ProbeResult:
     """What `fn` waits for on the current device.
 
-    Four streams are kept busy in turn while `fn` runs, so it runs about a dozen times, and the
+    Four streams are kept busy in turn, and then all at once, so `fn` runs about a dozen times. The
     device is synchronized in between. An exception from `fn` opens the gate and propagates.
 
     `stream` is the one that `fn` works in: a PyTorch or CuPy stream, anything with
