@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
+from stallmap.output.labels import capitalized
 from stallmap.output.numbers import format_value
 from stallmap.output.tables import Table
 from stallmap.report import waiting
@@ -98,7 +99,7 @@ def _answer(forms: dict[Form, list[waiting.Answer]]) -> str:
 
 def _sentences(answers: list[waiting.Answer]) -> str:
     def sentence(answer: waiting.Answer) -> str:
-        text = answer.observed.text[:1].upper() + answer.observed.text[1:]
+        text = capitalized(answer.observed.text)
         why = f" ({answer.surprise})" if answer.surprise else ""
         clauses = "; ".join(answer.when)
         if clauses.startswith(EXCEPT):

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from stallmap.output.labels import capitalized
 from stallmap.output.numbers import counted, format_bytes
 from stallmap.output.tables import Cell, Table
 from stallmap.report.conditions import (
@@ -241,7 +242,7 @@ def _quiet_rows(
 
 
 def _in_brief(group: str, names: Names) -> str:
-    heading = group[:1].upper() + group[1:]
+    heading = capitalized(group)
     if len(names) == 1:
         return f"{heading}: {names[0]}"
     example = min(names, key=lambda name: (api_order(name)[0], len(name), name))

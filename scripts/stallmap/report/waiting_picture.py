@@ -11,6 +11,7 @@ from matplotlib.patches import Rectangle
 from matplotlib.textpath import text_to_path
 
 from stallmap.output.figures import MUTED, new_figure
+from stallmap.output.labels import capitalized
 from stallmap.output.text import printable
 from stallmap.report.conditions import EVERY_CASE
 from stallmap.report.waiting import WaitRow
@@ -48,7 +49,7 @@ def draw_waits(rows: list[WaitRow]) -> Figure:
     for seen, group in itertools.groupby(rows, key=lambda row: row.observed):
         paper, ink = _BAND_COLOURS[seen.tone]
         _shade(axes, y, _BAND, paper)
-        heading = seen.text[:1].upper() + seen.text[1:]
+        heading = capitalized(seen.text)
         axes.text(_CALLS, y + _BAND / 2, heading, va="center", weight="bold", size=10, color=ink)
         y += _BAND
         for index, row in enumerate(group):

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "support/statistics.hpp"
 #include "trace/analysis/diagnosis.hpp"
 
 namespace stallmap::trace {
@@ -12,11 +13,8 @@ namespace {
 /// Older ones are taken to have run, since some programs queue them by the thousand.
 constexpr std::size_t kMostPendingHostFunctions = 16;
 
-Nanoseconds median_or(Nanoseconds otherwise, std::vector<Nanoseconds> times) {
-  if (times.empty()) return otherwise;
-  const auto middle = times.begin() + std::ssize(times) / 2;
-  std::ranges::nth_element(times, middle);
-  return *middle;
+Nanoseconds median_or(Nanoseconds otherwise, const Series& times) {
+  return times.values.empty() ? otherwise : static_cast<Nanoseconds>(times.median());
 }
 
 }  // namespace
@@ -93,10 +91,10 @@ std::ptrdiff_t Diagnosis::nodes_of(const CallRecord& call) const {
 /// Untraced, a graph is launched again in microseconds whatever its size. So the time of a later
 /// launch goes on its nodes' records, which CUPTI does not report as its own.
 void Diagnosis::price_graph_nodes(const std::vector<const CallRecord*>& later) {
-  std::vector<Nanoseconds> per_node;
+  Series per_node;
   for (const CallRecord* call : later) {
     if (const auto nodes = nodes_of(*call); nodes > 0) {
-      per_node.push_back(interval(*call).length() / nodes);
+      per_node.add(static_cast<double>(interval(*call).length()) / static_cast<double>(nodes));
     }
   }
   tracing_of_node_ = std::min(median_or(kUsualTracingOfNode, per_node), kMostTracingOfNode);
@@ -122,8 +120,8 @@ void Diagnosis::find_first_graph_launches() {
   const auto own_time = [&](const CallRecord* call) {
     return interval(*call).length() - tracer_time(*call);
   };
-  std::vector<Nanoseconds> usual(later.size());
-  std::ranges::transform(later, usual.begin(), own_time);
+  Series usual;
+  for (const CallRecord* call : later) usual.add(static_cast<double>(own_time(call)));
   const Nanoseconds shortest = std::max(kShortestHold, 2 * median_or(0, usual));
   for (const CallRecord* call : first) {
     // The tracer's part varies by up to a quarter from launch to launch.

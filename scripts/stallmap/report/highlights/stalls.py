@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 from stallmap.output.numbers import counted
+from stallmap.report.conditions import api_order
 from stallmap.report.highlights.evidence import Evidence, NoEvidence, listed
 from stallmap.report.sources import Case
 from stallmap.report.spelling import call_name
@@ -81,7 +82,7 @@ def frozen_threads(threads: Evidence) -> str:
 
 def _some(calls: list[str]) -> str:
     """The runtime's first, since more programs call those."""
-    calls = sorted(calls, key=lambda call: not call.startswith("cuda"))
+    calls = sorted(calls, key=api_order)
     if len(calls) <= _MOST_NAMED + 1:
         return ", ".join(calls)
     return f"{', '.join(calls[:_MOST_NAMED])} or one of {len(calls) - _MOST_NAMED} other calls"
