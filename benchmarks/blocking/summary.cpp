@@ -73,12 +73,17 @@ std::string circumstances(const Box& box) {
          phrase(kStream, " on a ", " stream");
 }
 
-// A sentence for the calls that wait alike: for the surprising ones, or for the others.
-std::string sentences(const std::vector<Box>& boxes, bool surprising) {
+bool is_surprise(const Box& box) { return !box.outcome[kSurprise].empty(); }
+bool is_plain_wait(const Box& box) {
+  return !is_surprise(box) && box.outcome[kWaitsFor] != kNothing;
+}
+
+// One for each set of wanted calls that wait alike.
+std::string sentences(const std::vector<Box>& boxes, bool (*is_wanted)(const Box&)) {
   std::vector<Box> chosen;
   for (const auto& box : boxes) {
+    if (!is_wanted(box)) continue;
     const std::string& why = box.outcome[kSurprise];
-    if (why.empty() == surprising || (why.empty() && box.outcome[kWaitsFor] == kNothing)) continue;
     for (const auto& call : box.values[kCall]) {
       chosen.push_back(
           {box.values,
@@ -95,7 +100,7 @@ std::string sentences(const std::vector<Box>& boxes, bool surprising) {
 }
 
 std::string surprises(const std::vector<Box>& boxes) {
-  const std::string text = sentences(boxes, true);
+  const std::string text = sentences(boxes, is_surprise);
   return text.empty() ? "No surprises among these cases.\n" : "Surprises:\n" + text;
 }
 
@@ -152,7 +157,7 @@ std::string blocking_summary(const Schema& schema, const std::vector<Row>& rows)
   const std::string caveat =
       "These verdicts are what one driver did; NVIDIA guarantees only what it documents.\n";
   if (tabled.size() > kMostNamed) {
-    return surprises(boxes) + "\nOther waits:\n" + sentences(boxes, false) +
+    return surprises(boxes) + "\nOther waits:\n" + sentences(boxes, is_plain_wait) +
            "\nIn their other measured cases, these calls waited for nothing.\n" + rest + caveat;
   }
   return (boxes.empty() ? "" : table_of(boxes) + "\n") + rest + surprises(boxes) +
