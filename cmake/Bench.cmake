@@ -16,8 +16,7 @@ foreach(step start suite ${STALLMAP_FAMILIES} report)
   add_test(NAME bench.${step} COMMAND ${bench_step} -DSTEP=${step} -P ${bench_script})
   set_tests_properties(bench.${step} PROPERTIES LABELS bench RUN_SERIAL ON ${fixture} bench_run)
   if(step IN_LIST STALLMAP_FAMILIES)
-    set_tests_properties(bench.${step} PROPERTIES DEPENDS bench.suite
-                         SKIP_REGULAR_EXPRESSION "The run has no case of this family")
+    set_tests_properties(bench.${step} PROPERTIES DEPENDS bench.suite)
   endif()
 endforeach()
 
