@@ -78,10 +78,21 @@ bool Hold::advance_to_second_gate(Micros limit) const {
 
 void Hold::open() const { gate_.flags().opened = gate_.ticket_; }
 
-bool Hold::blocks(Micros patience, const std::function<void()>& action) const {
-  StallWatcher watcher(patience, [this] { open(); });
+std::optional<Micros> Hold::outlasted_by(Micros patience,
+                                         const std::function<void()>& action) const {
+  Clock::time_point opened;
+  StallWatcher watcher(patience, [&] {
+    opened = Clock::now();
+    open();
+  });
   action();
-  return watcher.stop();
+  const Clock::time_point returned = Clock::now();
+  if (!watcher.stop() || returned < opened) return std::nullopt;
+  return returned - opened;
+}
+
+bool Hold::blocks(Micros patience, const std::function<void()>& action) const {
+  return outlasted_by(patience, action).has_value();
 }
 
 void Hold::finish() const {

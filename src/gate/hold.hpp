@@ -57,6 +57,10 @@ class Hold {
   /// Runs `action`. If it is stuck for `patience`, opens to let it finish and returns true.
   [[nodiscard]] bool blocks(Micros patience, const std::function<void()>& action) const;
 
+  /// As `blocks`, but gives how long a stuck `action` went on after the opening.
+  [[nodiscard]] std::optional<Micros> outlasted_by(Micros patience,
+                                                   const std::function<void()>& action) const;
+
   /// Opens and drains the device. Throws if the kernel had given up, which voids what was seen.
   void finish() const;
 

@@ -42,11 +42,12 @@ void while_held(Gate& gate, const Operation& operation, cudaStream_t held,
 }
 
 bool waits_for_stream(Gate& gate, const Operation& operation, Micros ungated, cudaStream_t held) {
-  return decide_waits(ungated, [&](Micros patience) {
-    bool stuck = false;
-    while_held(gate, operation, held,
-               [&](const Hold& hold) { stuck = hold.blocks(patience, operation.issue); });
-    return stuck;
+  return decide_waits_by_release(ungated, [&](Micros patience) {
+    std::optional<Micros> after_release;
+    while_held(gate, operation, held, [&](const Hold& hold) {
+      after_release = hold.outlasted_by(patience, operation.issue);
+    });
+    return after_release;
   });
 }
 

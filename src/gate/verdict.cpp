@@ -27,8 +27,10 @@ void require_hiccup(Micros ungated, const HoldTrial& stuck) {
   }
 }
 
-bool decide_waits(Micros ungated, const HoldTrial& stuck) {
-  const Micros first = std::min(first_patience(ungated), kLongestHold);
+namespace {
+
+bool stuck_in_two_holds(Micros patience, Micros ungated, const HoldTrial& stuck) {
+  const Micros first = std::min(patience, kLongestHold);
   const Micros second = std::min(3 * first, kLongestHold);
   const bool stuck_at_first = stuck(first);
   if (stuck_at_first != stuck(second)) {
@@ -39,20 +41,46 @@ bool decide_waits(Micros ungated, const HoldTrial& stuck) {
   return stuck_at_first;
 }
 
+}  // namespace
+
+bool decide_waits(Micros ungated, const HoldTrial& stuck) {
+  return stuck_in_two_holds(first_patience(ungated), ungated, stuck);
+}
+
+bool decide_waits_by_release(Micros ungated, const ReleaseTrial& trial) {
+  for (;;) {
+    const Micros patience = first_patience(ungated) - milliseconds(1);
+    Micros longest_after_release{};
+    const HoldTrial stuck = [&](Micros hold) {
+      const std::optional<Micros> after_release = trial(hold);
+      longest_after_release = std::max(longest_after_release, after_release.value_or(Micros{}));
+      return after_release.has_value();
+    };
+    if (!stuck_in_two_holds(patience, ungated, stuck)) return false;
+    if (longest_after_release <= patience) return true;
+    ungated = longest_after_release;
+  }
+}
+
 Capacity decide_capacity(Micros ungated, const FillTrial& fill) {
-  const auto range = [&](Micros patience, int trials) {
-    Capacity seen{SIZE_MAX, 0, true};
-    for (int trial = 0; trial < trials; ++trial) {
-      const Limit limit = fill(std::min(patience, kLongestHold / 2));
-      if (!limit.found) return Capacity{limit.value, limit.value, false};
-      seen = {std::min(seen.lowest, limit.value), std::max(seen.highest, limit.value), true};
+  constexpr int kBriefTrials = 4;
+  constexpr int kPatientTrials = 3;
+  const Micros brief = 3 * first_patience(ungated);
+  Capacity range{SIZE_MAX, 0, true};
+  std::size_t previous = 0;
+  for (int trial = 0; trial < kBriefTrials + kPatientTrials; ++trial) {
+    const bool patient = trial >= kBriefTrials;
+    const Limit limit = fill(std::min(brief + milliseconds(patient ? 60 : 0), kLongestHold / 2));
+    if (!limit.found) return {limit.value, limit.value, false};
+    if (patient) {
+      range = {std::min(range.lowest, limit.value), std::max(range.highest, limit.value), true};
+      continue;
     }
-    return seen;
-  };
-  const Micros patience = 3 * first_patience(ungated);
-  const Capacity brief = range(patience, 3);
-  if (brief.highest - brief.lowest <= brief.highest / 100) return brief;
-  return range(milliseconds(60) + patience, 3);
+    const auto [lowest, highest] = std::minmax({previous, limit.value});
+    if (trial > 0 && highest - lowest <= highest / 100) return {lowest, highest, true};
+    previous = limit.value;
+  }
+  return range;
 }
 
 }  // namespace stallmap

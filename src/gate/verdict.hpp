@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <optional>
 
 #include "support/clock.hpp"
 
@@ -27,6 +28,14 @@ void require_hiccup(Micros ungated, const HoldTrial& stuck);
 /// back once is stuck through the longest hold, and Unsupported if it is too slow to tell.
 bool decide_waits(Micros ungated, const HoldTrial& stuck);
 
+/// As HoldTrial. If the call was stuck, gives how long it went on once the stream was let go.
+using ReleaseTrial = std::function<std::optional<Micros>(Micros patience)>;
+
+/// As `decide_waits`, but a call that waited for the stream must also return soon after its
+/// release. One that does not was slow by itself, and is tried again with holds to match. That
+/// second sign allows shorter holds.
+bool decide_waits_by_release(Micros ungated, const ReleaseTrial& trial);
+
 /// How far something goes. Without `found`, `value` is only where the search ended.
 struct Limit {
   std::size_t value;
@@ -42,8 +51,9 @@ struct Capacity {
   bool limit_found;
 };
 
-/// How many calls fit. A hiccup looks like a full queue, so trials that differ are thrown away and
-/// repeated with far more patience; what differs then is the range.
+/// How many calls fit. A hiccup looks like a full queue, but does not recur at the same call, so
+/// two counts in a row must agree. Failing that, the range is that of counts with far more
+/// patience.
 Capacity decide_capacity(Micros ungated, const FillTrial& fill);
 
 }  // namespace stallmap

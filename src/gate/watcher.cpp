@@ -31,7 +31,11 @@ StallWatcher::StallWatcher(Micros patience, std::function<void()> on_stuck) {
     Micros seen_cpu = cpu_time(cpu_clock);
     int turns = 0;
     std::unique_lock lock(mutex_);
-    while (!wake_.wait_for(lock, poll, [this] { return stopping_; })) {
+    const auto next_look = [&] {
+      const Micros left = patience - idle.elapsed();
+      return left > Micros(0) ? std::min(left, poll) : poll;
+    };
+    while (!wake_.wait_for(lock, next_look(), [this] { return stopping_; })) {
       const Micros cpu = cpu_time(cpu_clock);
       turns += cpu != seen_cpu ? 1 : 0;
       seen_cpu = cpu;

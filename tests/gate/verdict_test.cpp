@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <cmath>
+#include <random>
 #include <vector>
 
 #include "support/errors.hpp"
@@ -43,6 +45,41 @@ TEST(Verdict, ACallSlowerThanAGateLivesGetsNoVerdict) {
   EXPECT_THROW(decide_waits(Micros(3e6), taking({3e6})), Unsupported);
 }
 
+// Takes `own` microseconds by itself, after waiting for the stream if it does.
+ReleaseTrial call_of(bool waits, double own) {
+  return [=](Micros patience) -> std::optional<Micros> {
+    EXPECT_LE(patience, kLongestHold);
+    if (waits) return Micros(own);
+    return Micros(own) > patience ? std::optional(Micros(own) - patience) : std::nullopt;
+  };
+}
+
+TEST(VerdictByRelease, IsRightHoweverMuchSlowerTheCallHasBecomeSinceItWasTimed) {
+  std::mt19937 random(1);
+  std::uniform_real_distribution<double> exponent(0, 5.5);
+  for (int trial = 0; trial < 2000; ++trial) {
+    const Micros timed(std::pow(10, exponent(random)));
+    const double now = std::pow(10, exponent(random));
+    for (const bool waits : {false, true}) {
+      ASSERT_EQ(decide_waits_by_release(timed, call_of(waits, now)), waits)
+          << timed.count() << " us, then " << now;
+    }
+  }
+}
+
+TEST(VerdictByRelease, AQuickCallThatWaitsCostsFourMilliseconds) {
+  Micros held{};
+  EXPECT_TRUE(decide_waits_by_release({}, [&](Micros patience) {
+    held += patience;
+    return Micros(20);
+  }));
+  EXPECT_EQ(held, Micros(4000));
+}
+
+TEST(VerdictByRelease, ACallThatBecameSlowerThanAGateLivesGetsNoVerdict) {
+  EXPECT_THROW(decide_waits_by_release(Micros(5), call_of(false, 3e6)), Unsupported);
+}
+
 FillTrial counting(std::vector<Limit> counts) {
   return [counts = std::move(counts), next = std::size_t{0}](Micros) mutable {
     return counts[std::min(next++, counts.size() - 1)];
@@ -56,10 +93,18 @@ TEST(Capacity, AHiccupIsNotTheLimit) {
 }
 
 TEST(Capacity, RealVariationIsARange) {
-  const Capacity found =
-      decide_capacity(Micros(5), counting({{5, true}, {9, true}, {5, true}, {9, true}, {7, true}}));
+  const Capacity found = decide_capacity(
+      Micros(5), counting({{5, true}, {9, true}, {5, true}, {9, true}, {7, true}, {9, true}}));
   EXPECT_EQ(found.lowest, 7U);
   EXPECT_EQ(found.highest, 9U);
+}
+
+TEST(Capacity, TwoCountsInARowThatAgreeAreEnough) {
+  const Capacity found = decide_capacity(
+      Micros(5), counting({{0, true}, {1000, true}, {1004, true}, {10'000, false}}));
+  EXPECT_TRUE(found.limit_found);
+  EXPECT_EQ(found.lowest, 1000U);
+  EXPECT_EQ(found.highest, 1004U);
 }
 
 TEST(Capacity, NoLimitIsItsOwnAnswer) {
