@@ -21,10 +21,13 @@ Limit find_threshold(std::size_t largest, const std::function<bool(std::size_t)>
     throw Unstable("no single threshold: " + std::to_string(stuck) + " bytes wait but " +
                    std::to_string(std::min(size, largest)) + " do not");
   }
-  while (stuck - returns > 1) {
-    const std::size_t middle = returns + (stuck - returns) / 2;
-    (waits(middle) ? stuck : returns) = middle;
-  }
+  const auto narrow_at = [&](std::size_t size) {
+    if (returns < size && size < stuck) (waits(size) ? stuck : returns) = size;
+  };
+  // Most limits are a power of two, and a size that waits is the costly kind to try.
+  narrow_at(2 * returns);
+  narrow_at(returns + 1);
+  while (stuck - returns > 1) narrow_at(returns + (stuck - returns) / 2);
   if (returns > 0 && (waits(returns) || !waits(stuck))) {
     throw Unstable("the threshold near " + std::to_string(returns) + " bytes moves between trials");
   }

@@ -21,6 +21,18 @@ TEST(Threshold, IsFoundToTheByte) {
   }
 }
 
+TEST(Threshold, APowerOfTwoNeedsFewCopiesThatWait) {
+  for (std::size_t edge = KiB; edge < 64 * MiB; edge *= 2) {
+    int waited = 0;
+    const Limit limit = find_threshold(64 * MiB, [&](std::size_t bytes) {
+      waited += bytes > edge ? 1 : 0;
+      return bytes > edge;
+    });
+    EXPECT_EQ(limit.value, edge);
+    EXPECT_LE(waited, 5) << edge;
+  }
+}
+
 TEST(Threshold, NoneIsNotZero) {
   const Limit limit = find_threshold(3000, [](std::size_t) { return false; });
   EXPECT_FALSE(limit.found);
