@@ -17,6 +17,28 @@ void in_parts(std::size_t words, std::size_t threads, const Work& work) {
   threads == 1 ? do_part(0) : ThreadTeam(threads).run(do_part);
 }
 
+// How many words from `index` on have its mask: those up to the region's next edge.
+std::size_t words_alike(const Region& region, std::size_t index) {
+  const std::size_t offset = index * 8;
+  const std::size_t end = region.pitch * region.rows;
+  if (offset >= end) return 1;
+  if (region.width == region.pitch) return std::max<std::size_t>((end - offset) / 8, 1);
+  const std::size_t column = offset % region.pitch;
+  const std::size_t edge = column < region.width ? region.width : region.pitch;
+  return std::max<std::size_t>((edge - column) / 8, 1);
+}
+
+// Without a branch or a product, so that the compiler can vectorize it.
+bool all_match(std::span<const std::uint64_t> words, Pattern pattern, std::size_t first) {
+  std::uint64_t unflipped = pattern.word(first) ^ pattern.flip;
+  std::uint64_t differences = 0;
+  for (const std::uint64_t word : words) {
+    differences |= word ^ unflipped ^ pattern.flip;
+    unflipped += pattern.step;
+  }
+  return differences == 0;
+}
+
 }  // namespace
 
 // A smaller buffer stays in the caches of whoever wrote it, which must be the thread that copies.
@@ -38,6 +60,11 @@ std::optional<std::size_t> find_wrong_word(std::span<const std::uint64_t> words,
   std::vector<std::size_t> wrong(threads, words.size());
   in_parts(words.size(), threads, [&](std::size_t part, std::size_t begin, std::size_t end) {
     std::size_t i = begin;
+    for (std::size_t count = 0; i < end; i += count) {
+      count = std::min(words_alike(region, i), end - i);
+      const Pattern masked{pattern.seed, pattern.flip ^ ~region.mask(i), pattern.step};
+      if (!all_match(words.subspan(i, count), masked, i)) break;
+    }
     while (i < end && words[i] == pattern.copied(region, i)) ++i;
     if (i < end) wrong[part] = i;
   });
