@@ -45,6 +45,11 @@ void give_advice(Pages& p) {
   advise(p.view(), Advice, Where);
 }
 
+template <CUmem_advise Advice>
+void advise_by_driver(Pages& p) {
+  check(CU_OF(cuMemAdvise, 12020)(p.address, kBytes, Advice, p.driver_gpu));
+}
+
 template <unsigned Flag>
 void attach(Pages& p) {
   check(cudaStreamAttachMemAsync(p.stream, p.data, 0, Flag));
@@ -84,19 +89,11 @@ Calls managed_calls() {
       plain("cudaMemAdvise/accessed-by",
             steps<P>(on_host, give_advice<cudaMemAdviseSetAccessedBy, Side::device>))
           .says(async),
-      plain("cuMemAdvise/read-mostly", steps<P>(on_device,
-                                                [](P& p) {
-                                                  check(CU_OF(cuMemAdvise, 12020)(
-                                                      p.address, kBytes,
-                                                      CU_MEM_ADVISE_SET_READ_MOSTLY, p.driver_gpu));
-                                                }))
+      plain("cuMemAdvise/read-mostly",
+            steps<P>(on_device, advise_by_driver<CU_MEM_ADVISE_SET_READ_MOSTLY>))
           .says(async),
-      plain("cuMemAdvise/accessed-by", steps<P>(on_host,
-                                                [](P& p) {
-                                                  check(CU_OF(cuMemAdvise, 12020)(
-                                                      p.address, kBytes,
-                                                      CU_MEM_ADVISE_SET_ACCESSED_BY, p.driver_gpu));
-                                                }))
+      plain("cuMemAdvise/accessed-by",
+            steps<P>(on_host, advise_by_driver<CU_MEM_ADVISE_SET_ACCESSED_BY>))
           .says(async),
       streamed("cuMemPrefetchAsync/to-device", steps<P>(on_host,
                                                         [](P& p) {

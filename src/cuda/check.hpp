@@ -22,6 +22,13 @@ inline bool finished(cudaError_t answer, const char* file = __builtin_FILE(),
 
 inline void drain() { check(cudaDeviceSynchronize()); }
 
+/// The newest CUDA that the driver supports, such as 13000; 0 without a driver.
+inline int driver_api_version() {
+  int version = 0;
+  cudaDriverGetVersion(&version);
+  return version;
+}
+
 /// Of device 0, the only one that a worker sees.
 int device_attribute(cudaDeviceAttr attribute);
 

@@ -21,12 +21,6 @@ std::string version_text(int version) {
   return fmt::format("{}.{}", version / 1000, version % 1000 / 10);
 }
 
-int driver_api_version() {
-  int version = 0;
-  cudaDriverGetVersion(&version);
-  return version;
-}
-
 [[noreturn]] void refuse(const std::string& cause) {
   throw UsageError(cause +
                    "\nTo see a report without measuring, render the committed reference runs from "

@@ -34,8 +34,7 @@ PFN_cuGetProcAddress_v12000 find_lookup() {
 
 void* find_driver_function(const char* name, int version, bool per_thread) {
   static const auto lookup = find_lookup();
-  int driver = 0;
-  check(cudaDriverGetVersion(&driver));
+  const int driver = driver_api_version();
   void* found = nullptr;
   CUdriverProcAddressQueryResult status{};
   const bool exists =

@@ -29,9 +29,7 @@ void advise(const View& managed, cudaMemoryAdvise advice, Side side) {
 }
 
 void require_batch_copies() {
-  int driver = 0;
-  check(cudaDriverGetVersion(&driver));
-  if (CUDART_VERSION < 12080 || driver < 12080) {
+  if (CUDART_VERSION < 12080 || driver_api_version() < 12080) {
     throw Unsupported("cudaMemcpyBatchAsync needs a toolkit and a driver of CUDA 12.8 or later");
   }
 }

@@ -21,12 +21,6 @@ constexpr int kPadding = 128;
 constexpr int kContextWaitsSince = 12050;
 using ContextWait = CUresult (*)(CUcontext, CUevent);
 
-int driver_version() {
-  int version = 0;
-  cudaDriverGetVersion(&version);
-  return version;
-}
-
 CUcontext context_of(cudaStream_t stream) {
   CUcontext context = nullptr;
   check(CU(cuStreamGetCtx)(stream, &context));
@@ -37,7 +31,7 @@ void require_gpu() {
   int count = 0;
   const cudaError_t error = cudaGetDeviceCount(&count);
   if (error == cudaSuccess) return;
-  const int driver = driver_version();
+  const int driver = driver_api_version();
   if (driver == 0) throw Unsupported("there is no GPU, or no NVIDIA driver");
   if (error == cudaErrorInsufficientDriver) {
     throw Unsupported("the driver is for CUDA " + std::to_string(driver / 1000) +
@@ -134,7 +128,7 @@ class CudaStreams final : public Streams {
   [[nodiscard]] StreamKind own_kind() const override { return kind_; }
   [[nodiscard]] int device() const override { return device_; }
   [[nodiscard]] bool can_hold_all() const override {
-    return driver_version() >= kContextWaitsSince;
+    return driver_api_version() >= kContextWaitsSince;
   }
 
   void drain() override {
