@@ -33,6 +33,10 @@ print(flush=True)
 while sys.argv[2:] and not select.select([sys.stdin], [], [], 0)[0]:
     if "copies" in sys.argv:
         assert not cuda.cuMemcpyHtoD_v2(memory, host, piece)
+    elif "greedy" in sys.argv:
+        assert not cuda.cuMemGetInfo_v2(byref(free), byref(c_size_t()))
+        if free.value > (int(sys.argv[1]) << 20) + piece.value:
+            cuda.cuMemAlloc_v2(byref(memory), piece)
     else:
         assert not cuda.cuMemsetD8_v2(memory, 1, piece) and not cuda.cuCtxSynchronize()
 sys.stdin.read()
@@ -168,8 +172,8 @@ def test_a_stranger_who_takes_the_memory_in_mid_run_stops_it(gpu):
     process = gpu.start("run", "launch", "--set=measure=wait")
     gpu.wait_until(lambda: gpu.rows("launch"))
     process.send_signal(signal.SIGSTOP)
-    gpu.wait_until(lambda: not ask_driver("compute-apps=pid"))
-    with stranger_leaving(50):
+    # It also takes what the worker of the moment leaves behind.
+    with stranger_leaving(50, "greedy"):
         process.send_signal(signal.SIGCONT)
         assert "out of memory" in process.communicate()[1]
     assert process.returncode == 2
