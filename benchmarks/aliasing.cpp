@@ -126,7 +126,7 @@ Family aliasing_family() {
            .grids = {stem.only(axis::measure, {"stuck"})
                          .over(axis::streams, geometric(1, 64, 2))
                          .over(connections, {1, 8, 32})
-                         .untimed(3),
+                         .untimed(),
                      stem.only(axis::measure, {"priority"}).only(priority, {"normal", "high"})},
            .plots = {{"stuck",
                       "Streams stuck behind a held one",

@@ -111,17 +111,16 @@ std::vector<Grid> grids() {
 }  // namespace
 
 Family host_functions_family() {
-  return {.schema = {.name = "host-functions",
-                     .question = "Does one stream's slow host function hold up another stream?",
-                     .axes = {&slow, &work, &axis::stream},
-                     .results = {&work_waits},
-                     .grids = grids(),
-                     .quick = Grid{}.only(slow, {Form::host_function})},
-          .measure = with_rig(measure),
-          // Sharing a hardware queue would look the same. `aliasing` measures that by itself.
-          .environment = [](const Case&) {
-            return Environment{{"CUDA_DEVICE_MAX_CONNECTIONS", "32"}};
-          }};
+  return {
+      .schema = {.name = "host-functions",
+                 .question = "Does one stream's slow host function hold up another stream?",
+                 .axes = {&slow, &work, &axis::stream},
+                 .results = {&work_waits},
+                 .grids = grids(),
+                 .quick = Grid{}.only(slow, {Form::host_function})},
+      .measure = with_rig(measure),
+      // Sharing a hardware queue would look the same. `aliasing` measures that by itself.
+      .environment = [](const Case&) { return Environment{{"CUDA_DEVICE_MAX_CONNECTIONS", "8"}}; }};
 }
 
 }  // namespace stallmap

@@ -22,6 +22,8 @@ constexpr auto kAmple = std::chrono::milliseconds(500);
 
 void measure(Rig& rig, const Case& point, Measurement& results) {
   process_gate().require_asynchronous_launches();
+  // Before any call has made streams of its own, so that these get hardware queues to themselves.
+  for (const StreamKind kind : kCreatedStreams) rig.stream(kind, 2);
   cudaStream_t held_stream = rig.stream(point[held], 1);
   cudaStream_t later_stream = rig.stream(point[later], 2);
   const Operation operation = make_operation(rig, point);
@@ -117,7 +119,7 @@ Grid quick() {
 Environment environment(const Case& point) {
   Environment variables = call_worker(point);
   // Sharing a hardware queue would look like ordering. `aliasing` measures that by itself.
-  variables["CUDA_DEVICE_MAX_CONNECTIONS"] = "32";
+  variables["CUDA_DEVICE_MAX_CONNECTIONS"] = "16";
   return variables;
 }
 

@@ -5,6 +5,6 @@
 namespace stallmap {
 
 /// Every family that CMakeLists.txt lists.
-Families suite();
+Suite suite();
 
 }  // namespace stallmap

@@ -23,7 +23,8 @@ const auto victim =
 const Verdict call_waits{"call_waits", "The first thread's call waits for its held stream"};
 const Verdict victim_waits{"victim_waits", "The victim's call cannot return until that one does"};
 const Timing unheld_us =
-    Timing{"unheld_us", "Time in the first thread's call with nothing held; one sample"}.unjudged();
+    Timing{"unheld_us", "Time in the first thread's call with nothing held; a few samples"}
+        .unjudged();
 const Timing victim_p50{"victim_us_p50", "Median time in the victim's call"};
 const Timing victim_p99 =
     Timing{"victim_us_p99", "99th percentile of time in the victim's call"}.unjudged();
@@ -36,6 +37,16 @@ Operation victim_operation(Rig& rig, const Case& point) {
       rig, Case::from_name(entry->second).with(axis::stream, StreamKind::nonblocking), 1);
 }
 
+// Not through `Measurement::sample`, since the case is untimed. A slow call keeps its one sample.
+double typical_us(const Operation& operation, Micros sample) {
+  constexpr Budget kBudget{.time = Micros(400), .fewest = 1, .most = 9};
+  Series calls{{sample.count()}};
+  for (const Stopwatch spent; kBudget.wants_more(calls.values.size(), sample + spent.elapsed());) {
+    calls.add(run_once(operation));
+  }
+  return calls.median();
+}
+
 void measure_wait(Rig& rig, const Case& point, Measurement& results) {
   const std::size_t calls = call_of(point).waits_when_full ? 100'000 : 1;
   cudaStream_t own = rig.stream(point[axis::stream]);
@@ -43,7 +54,7 @@ void measure_wait(Rig& rig, const Case& point, Measurement& results) {
   const Micros first_ungated = warm_up(first);
   const bool waits = calls > 1 || waits_for_stream(process_gate(), first, first_ungated, own);
   results.set(call_waits, waits);
-  results.set(unheld_us, first_ungated.count());
+  results.set(unheld_us, typical_us(first, first_ungated));
   if (!waits) return;
 
   const Operation second = victim_operation(rig, point);
@@ -102,7 +113,7 @@ void measure_latency(Rig& rig, const Case& point, Measurement& results) {
     });
   }
   const Budget budget{
-      .time = std::max<Micros>(120 * kPace, 2 * slow_round), .most = 400, .warm_up = false};
+      .time = std::max<Micros>(100 * kPace, 2 * slow_round), .most = 400, .warm_up = false};
   const Series took = results.sample(budget, [&] {
     second.arm();
     const double in_call = time_us(second.issue);

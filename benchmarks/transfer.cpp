@@ -257,11 +257,7 @@ Family transfer_family() {
               [](const Case& point) {
                 return call_footprint(point, point[flow] == "both-ways" ? 2 : 1);
               },
-          // The largest first, so that the worker's buffers need not grow.
-          .order =
-              [](const Case& point) {
-                return -static_cast<std::ptrdiff_t>(point[axis::bytes] / (64 * MiB));
-              },
+          .order = [](const Case& point) { return largest_first(point[axis::bytes]); },
           .revisited = [](const Case& point) { return point[axis::bytes] <= 16 * MiB; },
           .pauses_between_samples = true};
 }

@@ -9,7 +9,7 @@ Family memset_family();
 /// The suite as it would be with the family of docs/extending.md added.
 inline const Families& families() {
   static const Families all = [] {
-    Families listed = suite();
+    Families listed = make_families(suite());
     listed.push_back(memset_family());
     return listed;
   }();

@@ -180,7 +180,9 @@ Families toys() {
 
 int main(int argc, char** argv) {
   using namespace stallmap;
-  return run_app(argc, argv, toys(),
+  Suite suite;
+  for (const Family& toy : toys()) suite.push_back({toy.schema.name, [toy] { return toy; }});
+  return run_app(argc, argv, suite,
                  {probe, monitor, read_activity, read_usage, [] {}, note_clearing,
                   setting("TOY_SYSFS", "/sys"), setting("TOY_PROC", "/proc")});
 }

@@ -181,6 +181,11 @@ Family fragments_family() {
            .quick = quick()},
       .measure = with_rig(measure),
       .footprint = footprint,
+      .order =
+          [](const Case& point) {
+            return largest_first(
+                std::min(point[piece_bytes] * point.find(pieces).value_or(1), kArena));
+          },
       .shares_workers = true};
 }
 

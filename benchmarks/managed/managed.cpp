@@ -71,10 +71,10 @@ std::array<double, 2> touch_twice(Rig& rig, const Case& point, const TouchTimer&
 namespace {
 
 void measure(Rig& rig, const Case& point, Measurement& results) {
-  // Loads the kernels, so that even a lone sample is of faults and not of loading.
-  CheckedCopy(rig, Memory::device, Memory::device, {0}).verify();
-  const auto [first, second] =
-      results.sample({.time = Micros(3000), .fewest = 1}, [&] { return touch_twice(rig, point); });
+  // Every sample has a fresh allocation, so a small one warms up all that there is to warm.
+  touch_twice(rig, point.with(axis::bytes, std::min(point[axis::bytes], 256 * KiB)));
+  const auto [first, second] = results.sample({.time = Micros(3000), .fewest = 1, .warm_up = false},
+                                              [&] { return touch_twice(rig, point); });
   results.set(first_us, first.median());
   results.set(second_us, second.median());
   results.set(column::bandwidth,

@@ -64,8 +64,10 @@ void measure(Rig& rig, const Case& point, Measurement& results) {
     return pipeline.run(stages)[0];
   };
   if (point[method] == Cure::ring) pipeline.use_ring(shape_ring(point, time_ring, results));
+  // Beside so long a run, a cold start is nothing.
+  const bool large = bytes > 64 * MiB;
   const auto [total, held] = results.sample(
-      {.time = Micros(bytes > 64 * MiB ? 25'000 : 4000), .fewest = 1, .most = 30},
+      {.time = Micros(large ? 15'000 : 4000), .fewest = 1, .most = 30, .warm_up = !large},
       [&] { return pipeline.run(stages); }, [&] { pipeline.reset_output(); });
   pipeline.verify();
   results.set(column::total_us, total.median());
@@ -173,6 +175,7 @@ Family pipeline_family() {
                      .quick = quick()},
           .measure = with_rig(measure),
           .footprint = footprint,
+          .order = [](const Case& point) { return largest_first(point[axis::bytes]); },
           .shares_workers = true};
 }
 

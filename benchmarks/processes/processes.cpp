@@ -89,12 +89,15 @@ void measure(Rig& rig, const Case& point, Measurement& results) {
 }
 
 std::vector<Grid> grids() {
-  const Grid copies =
-      Grid{}.only(axis::measure, {"copy-2d"}).only(neighbour_kind, {"process"}).in_processes(3);
-  return {Grid{}
-              .only(axis::measure, {"latency"})
-              .over(neighbours, {0, 1, 2, 3, 4})
-              .only(neighbour_kind, {"process", "stream"}),
+  // Starting the neighbours takes far longer than measuring beside them.
+  constexpr int kProcesses = 3;
+  const Grid latency = Grid{}.only(axis::measure, {"latency"}).over(neighbours, {0, 1, 2, 3, 4});
+  const Grid copies = Grid{}
+                          .only(axis::measure, {"copy-2d"})
+                          .only(neighbour_kind, {"process"})
+                          .in_processes(kProcesses);
+  return {latency.only(neighbour_kind, {"process"}).in_processes(kProcesses),
+          latency.only(neighbour_kind, {"stream"}),
           copies.over(neighbours, {0, 3})
               .over(axis::streams, {kCopyStreams})
               .over(backlog, {7, 700, 10'500}),

@@ -4,6 +4,7 @@
 
 #include "cuda/check.hpp"
 #include "kernels/arguments.hpp"
+#include "support/size.hpp"
 #include "support/stage.hpp"
 
 namespace stallmap {
@@ -42,6 +43,10 @@ Measure with_rig(std::function<void(Rig&, const Case&, Measurement&)> measure) {
     measure(rig, point, results);
     drain();
   };
+}
+
+std::ptrdiff_t largest_first(std::size_t buffer_bytes) {
+  return -static_cast<std::ptrdiff_t>(buffer_bytes / (64 * MiB));
 }
 
 void round_trip(cudaStream_t stream) {

@@ -19,6 +19,9 @@ Gate& process_gate();
 /// Gives `measure` the worker's Rig and an idle device.
 Measure with_rig(std::function<void(Rig&, const Case&, Measurement&)> measure);
 
+/// For `Family::order`: the cases with the largest buffers lead, so that the Rig's need not grow.
+std::ptrdiff_t largest_first(std::size_t buffer_bytes);
+
 /// An empty kernel, and the wait for it.
 void round_trip(cudaStream_t stream);
 

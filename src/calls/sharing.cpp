@@ -80,7 +80,8 @@ void ask_exporter(Shared& s) {
   }
   // Tried here first, so that a system without IPC is unsupported and has not failed.
   all_of<allocate, export_memory>(s);
-  static ChildProcess exporter(kExporterRole, {});
+  // It queues no work, and each connection makes a context slower to start.
+  static ChildProcess exporter(kExporterRole, {{"CUDA_DEVICE_MAX_CONNECTIONS", "1"}});
   static const Handles handles = receive_handles(exporter.channel());
   s.handles = handles;
 }

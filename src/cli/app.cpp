@@ -64,7 +64,8 @@ void add_run_options(CLI::App& command, RunOptions& options) {
   command.add_option("--benchmark_out_format")->check(CLI::IsMember({"json"}))->group("");
 }
 
-Families with_common_columns(Families families) {
+Families with_common_columns(const Suite& suite) {
+  Families families = make_families(suite);
   for (auto& family : families) {
     family.schema.axes.push_back(&kNuma);
     family.schema.results.insert(family.schema.results.begin(), &kDisturbed);
@@ -72,9 +73,9 @@ Families with_common_columns(Families families) {
   return families;
 }
 
-int dispatch(int argc, char** argv, const Families& families, const Platform& platform) {
+int dispatch(int argc, char** argv, const Suite& suite, const Platform& platform) {
   if (argc == 4 && argv[1] == kChildCommand) {
-    serve_as_child(argv[2], std::stoi(argv[3]), families, platform);
+    serve_as_child(argv[2], std::stoi(argv[3]), suite, platform);
   }
   CLI::App app("Which CUDA calls really wait, for what, and at what cost.", "stallmap");
   app.set_version_flag("--version", "stallmap " STALLMAP_VERSION);
@@ -92,8 +93,8 @@ int dispatch(int argc, char** argv, const Families& families, const Platform& pl
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kCannotDoJob;
   }
-  if (*run) return run_command(options, families, platform);
-  if (*list) return list_command(options.request, families);
+  if (*run) return run_command(options, with_common_columns(suite), platform);
+  if (*list) return list_command(options.request, with_common_columns(suite));
   if (*trace) return trace_command(trace_options);
   std::cerr << app.help();
   return kCannotDoJob;
@@ -101,9 +102,9 @@ int dispatch(int argc, char** argv, const Families& families, const Platform& pl
 
 }  // namespace
 
-int run_app(int argc, char** argv, const Families& families, const Platform& platform) {
+int run_app(int argc, char** argv, const Suite& suite, const Platform& platform) {
   try {
-    return dispatch(argc, argv, with_common_columns(families), platform);
+    return dispatch(argc, argv, suite, platform);
   } catch (const std::exception& error) {
     std::cerr << "stallmap: " << error.what() << "\n";
     return kCannotDoJob;

@@ -6,6 +6,6 @@
 namespace stallmap {
 
 /// The `stallmap` command over these families. Returns its exit status.
-int run_app(int argc, char** argv, const Families& families, const Platform& platform);
+int run_app(int argc, char** argv, const Suite& suite, const Platform& platform);
 
 }  // namespace stallmap

@@ -46,7 +46,7 @@ class RunCommand {
         runner_{platform, time_limits(options)} {}
 
   int start() {
-    const Plan plan = make_plan(families_, {options_.request}, options_.quick);
+    const Plan plan = plan_of({options_.request}, options_.quick, !options_.variants.empty());
     const auto variants = parse_variants(options_.variants);
     const bool every_gpu = options_.device == "all";
     const int first = every_gpu || options_.device.empty() ? 0 : parse_device(options_.device);
@@ -81,9 +81,10 @@ class RunCommand {
     }
     std::vector<Request> requests;
     for (const auto& request : stored) requests.push_back(Request::from_json(request));
-    const Plan whole = make_plan(families_, requests, quick);
+    const bool of_variant = !manifest["variant"].is_null();
+    const Plan whole = plan_of(requests, quick, of_variant);
     const Plan plan =
-        options_.request.everything() ? whole : make_plan(families_, {options_.request}, quick);
+        options_.request.everything() ? whole : plan_of({options_.request}, quick, of_variant);
 
     const int device = options_.device.empty() || options_.device == "all"
                            ? manifest.at("gpu").at("index").get<int>()
@@ -96,8 +97,7 @@ class RunCommand {
     Run& run = runs.emplace_back(Run{target, std::move(store)});
     record_plan(whole, run);
     // The rows to come have no partner measured beside them.
-    if (Json& updated = run.store.manifest();
-        !updated["variant"].is_null() && !updated["finished"]) {
+    if (Json& updated = run.store.manifest(); of_variant && !updated["finished"]) {
       updated["variant"]["pair"] = fresh_pair();
       run.store.save();
     }
@@ -105,6 +105,12 @@ class RunCommand {
   }
 
  private:
+  [[nodiscard]] Plan plan_of(const std::vector<Request>& requests, bool quick,
+                             bool variants) const {
+    const Plan plan = make_plan(families_, requests, quick);
+    return variants ? for_variants(plan) : plan;
+  }
+
   Descriptor prepare(const Plan& plan, const Target& target) {
     fitted_ = fit_plan(plan, target, HostLimits(platform_.proc).available_bytes());
     Descriptor claim = claim_gpu(target);

@@ -29,7 +29,7 @@ struct Family {
   /// Whether its timed cases may follow another family's in one worker, which saves starting a
   /// context. Not for the cost of single calls, which depends on what the driver did before.
   bool shares_workers = false;
-  /// Whether a worker must find the driver as a lone program does, with no other process using it.
+  /// Whether a timed worker must find the driver as a lone program does, in no other's use.
   bool cold_driver = false;
   /// Whether variants must alternate whole workers, where they would otherwise take turns on each
   /// case. `cold_driver` implies it.
@@ -47,6 +47,21 @@ struct Family {
 };
 
 using Families = std::vector<Family>;
+
+/// Making every family takes longer than a short worker measures, so a process makes what it needs.
+struct FamilyMaker {
+  std::string name;
+  std::function<Family()> make;
+};
+
+/// In running order.
+using Suite = std::vector<FamilyMaker>;
+
+inline Families make_families(const Suite& suite) {
+  Families families;
+  for (const auto& maker : suite) families.push_back(maker.make());
+  return families;
+}
 
 /// Throws UsageError, listing the valid names.
 const Family& find_family(const Families& families, const std::string& name);

@@ -7,7 +7,7 @@ namespace {
 
 constexpr int kMostProcesses = 30;
 
-// A case that hung once should not cost nine more timeouts.
+// A case that hung once should not cost a timeout in every process.
 std::vector<Row> withdraw_failed(Job& job, const std::vector<Row>& rows) {
   std::vector<Row> withdrawn;
   for (const auto& row : rows) {

@@ -95,4 +95,15 @@ Plan make_plan(const Families& families, const std::vector<Request>& requests, b
   return plan;
 }
 
+Plan for_variants(Plan plan) {
+  constexpr int kPairedProcesses = 10;
+  for (auto& family_plan : plan) {
+    for (auto& planned : family_plan.cases) {
+      if (planned.timed && planned.processes == kTimedProcesses)
+        planned.processes = kPairedProcesses;
+    }
+  }
+  return plan;
+}
+
 }  // namespace stallmap

@@ -41,4 +41,8 @@ using Plan = std::vector<FamilyPlan>;
 /// that were not picked by value or name.
 Plan make_plan(const Families& families, const std::vector<Request>& requests, bool quick);
 
+/// The same cases for a run of variants, whose comparison confirms far smaller shifts than that of
+/// plain runs, and needs more processes to do so.
+Plan for_variants(Plan plan);
+
 }  // namespace stallmap

@@ -14,7 +14,7 @@ bool can_share_worker(const Plan& plan, const Step& first, const Step& second) {
     return std::tie(batch.timed, batch.process, batch.environment, batch.numa);
   };
   const Family& leader = *plan[first.family].family;
-  return first.batch.timed && set_up(first.batch) == set_up(second.batch) && !leader.cold_driver &&
+  return first.batch.timed && set_up(first.batch) == set_up(second.batch) && !first.cold_driver &&
          !leader.needs_gpu_alone && plan[second.family].family->shares_workers;
 }
 
@@ -23,14 +23,15 @@ bool can_share_worker(const Plan& plan, const Step& first, const Step& second) {
 std::vector<Step> in_rounds(const Plan& plan, const std::vector<std::vector<Batch>>& batches) {
   std::vector<Step> steps;
   for (std::size_t family = 0; family < plan.size(); ++family) {
-    for (const Batch& batch : batches[family]) steps.push_back({family, batch});
+    for (const Batch& batch : batches[family]) {
+      steps.push_back({family, batch, batch.timed && plan[family].family->cold_driver});
+    }
   }
   std::ranges::stable_sort(steps, {}, [&](const Step& step) {
-    const Family& family = *plan[step.family].family;
     // A cold driver's batches stay together, since the driver is let go for them.
-    if (!step.batch.timed || family.cold_driver) return std::pair(kBeforeRounds, false);
+    if (!step.batch.timed || step.cold_driver) return std::pair(kBeforeRounds, step.cold_driver);
     // Last in their round, so that they do not part two families that could share a worker.
-    return std::pair(step.batch.process, family.needs_gpu_alone);
+    return std::pair(step.batch.process, plan[step.family].family->needs_gpu_alone);
   });
   std::set<std::size_t> ended;
   for (std::size_t next = steps.size(); next > 0; --next) {

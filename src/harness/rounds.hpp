@@ -11,6 +11,8 @@ struct Step {
   /// Its family's place in the plan.
   std::size_t family;
   Batch batch;
+  /// Whether the driver must be let go for it.
+  bool cold_driver = false;
   /// Whether its worker can go on to the next step.
   bool hands_worker_on = false;
   bool ends_family = false;

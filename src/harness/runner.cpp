@@ -31,7 +31,7 @@ void Runner::measure_in_rounds(const Plan& plan, std::vector<Run>& runs, RunCont
     batches.push_back(families.emplace_back(family_plan, runs, context).plan_batches());
   }
   for (const Step& step : in_rounds(plan, batches)) {
-    plan[step.family].family->cold_driver ? driver_holder_.reset() : hold_driver_open(target);
+    step.cold_driver ? driver_holder_.reset() : hold_driver_open(target);
     families[step.family].measure(step.batch, step.hands_worker_on);
     if (step.ends_family) families[step.family].finish();
     for (auto& run : runs) run.store.save();

@@ -118,12 +118,18 @@ void do_job(const Job& job, Channel& parent, const Family& family, const Platfor
   benchmark::ClearRegisteredBenchmarks();
 }
 
-void work(Channel& parent, const Families& families, const Platform& platform) {
+Family make_family(const Suite& suite, const std::string& name) {
+  const auto maker = std::ranges::find(suite, name, &FamilyMaker::name);
+  if (maker == suite.end()) throw UsageError("There is no family " + name);
+  return maker->make();
+}
+
+void work(Channel& parent, const Suite& suite, const Platform& platform) {
   for (bool fresh = true;; fresh = false) {
     const auto job = read_as<Job>(decode(parent.receive(kUntilTold).value()));
     if (job.cases.empty()) return;
     if (!fresh) platform.clear_worker();
-    do_job(job, parent, find_family(families, job.family), platform);
+    do_job(job, parent, make_family(suite, job.family), platform);
   }
 }
 
@@ -137,16 +143,16 @@ void probe(Channel& parent, const Platform& platform) {
 
 }  // namespace
 
-void serve_as_child(const std::string& role, pid_t parent, const Families& families,
+void serve_as_child(const std::string& role, pid_t parent, const Suite& suite,
                     const Platform& platform) {
   Channel channel = attach_to_parent(parent);
   try {
     if (role == kWorkerRole) {
-      work(channel, families, platform);
+      work(channel, suite, platform);
     } else if (role == kProbeRole) {
       probe(channel, platform);
     } else {
-      find_family(families, role).companion(channel);
+      make_family(suite, role).companion(channel);
     }
   } catch (const std::exception& error) {
     channel.send(encode_refusal(error.what()));

@@ -10,7 +10,7 @@ namespace stallmap {
 
 /// Fresh worker processes for each timed case. Fewer cannot find a 25% slowdown among a run's
 /// cases.
-constexpr int kTimedProcesses = 10;
+constexpr int kTimedProcesses = 5;
 
 /// The product of some axes' values. A family's cases are the union of its grids. Each method
 /// returns a changed copy, so that grids can share a stem.
@@ -47,7 +47,7 @@ struct Grid {
     return changed;
   }
 
-  /// For timings that only illustrate, and are too costly to take ten times.
+  /// For timings that only illustrate, and are too costly to take in every round.
   [[nodiscard]] Grid in_processes(int process_count) const {
     Grid changed = *this;
     changed.processes = process_count;

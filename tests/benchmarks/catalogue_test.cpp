@@ -15,7 +15,7 @@ namespace stallmap {
 namespace {
 
 const Families& all_families() {
-  static const Families all = suite();
+  static const Families all = make_families(suite());
   return all;
 }
 

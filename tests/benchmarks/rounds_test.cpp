@@ -21,7 +21,7 @@ class DefaultRun : public testing::Test {
     return *plan[step.family].family;
   }
 
-  Families families = suite();
+  Families families = make_families(suite());
   Plan plan = make_plan(families, {Request{}}, false);
   std::vector<std::vector<Batch>> batches;
   std::vector<Step> steps;
@@ -49,19 +49,25 @@ TEST_F(DefaultRun, TheCostOfSingleCallsAndEveryVerdictComeFromFreshProcesses) {
     ++followers[family_of(steps[i]).schema.name];
   }
   EXPECT_FALSE(steps.back().hands_worker_on);
-  EXPECT_EQ(followers, (std::map<std::string, int>{{"aliasing", 10},
-                                                   {"contention", 10},
-                                                   {"fragments", 10},
-                                                   {"managed", 10},
-                                                   {"pipeline", 10}}));
+  EXPECT_EQ(followers, (std::map<std::string, int>{{"aliasing", kTimedProcesses},
+                                                   {"contention", kTimedProcesses},
+                                                   {"fragments", kTimedProcesses},
+                                                   {"managed", kTimedProcesses},
+                                                   {"pipeline", kTimedProcesses}}));
 }
 
 TEST_F(DefaultRun, TheDriverIsLetGoOnlyOnce) {
   int times = 0;
   for (std::size_t i = 1; i < steps.size(); ++i) {
-    times += family_of(steps[i]).cold_driver && !family_of(steps[i - 1]).cold_driver ? 1 : 0;
+    times += steps[i].cold_driver && !steps[i - 1].cold_driver ? 1 : 0;
   }
   EXPECT_EQ(times, 1);
+}
+
+TEST_F(DefaultRun, AWorkerFindsEachFamilyUnderItsOwnName) {
+  const Suite makers = suite();
+  for (std::size_t i = 0; i < makers.size(); ++i)
+    EXPECT_EQ(makers[i].name, families[i].schema.name);
 }
 
 }  // namespace

@@ -9,7 +9,8 @@ from stallmap.compare.samples import Samples
 from stallmap.compare.timings import Timings
 from stallmap.runs import Column
 
-PROCESSES = 10
+PROCESSES = 5
+PAIRED_PROCESSES = 10
 AXES = {
     "transfer": sweep(
         call=["cudaMemcpy", "cudaMemcpyAsync"],
@@ -38,10 +39,10 @@ def drift(chance, size=0.02):
     return together + chance.normal(0, size / 4, len(CASES))
 
 
-def processes(chance):
+def processes(chance, count=PROCESSES):
     """Logarithms by case and process, with workers' luck, two modes and outliers."""
-    shape = (len(CASES), PROCESSES)
-    luck = sum(np.outer(having(f"{name}/"), chance.normal(0, 0.04, PROCESSES)) for name in AXES)
+    shape = (len(CASES), count)
+    luck = sum(np.outer(having(f"{name}/"), chance.normal(0, 0.04, count)) for name in AXES)
     spread = np.random.default_rng(0).lognormal(np.log(0.015), 0.4, (len(CASES), 1))
     two_modes = having("bytes:4096/")[:, None] * chance.integers(0, 2, shape) * 0.3
     outliers = (chance.random(shape) < 0.01) * chance.exponential(0.5, shape)
@@ -60,12 +61,15 @@ def pair_figures(chance, pairs):
 def timings(seed, change=0.0, paired=False, runs=1, drift_size=0.02):
     """`change` is the true log ratio, for all cases or for each."""
     chance = np.random.default_rng(seed)
+    count = PAIRED_PROCESSES if paired else PROCESSES
     old, new = (
-        np.stack([drift(chance, drift_size)[:, None] + processes(chance) for _ in range(runs)], 1)
+        np.stack(
+            [drift(chance, drift_size)[:, None] + processes(chance, count) for _ in range(runs)], 1
+        )
         for _ in range(2)
     )
     if paired:
-        new = old + np.stack([pair_figures(chance, PROCESSES) for _ in range(runs)], 1)
+        new = old + np.stack([pair_figures(chance, count) for _ in range(runs)], 1)
     described = Column("total_us_p50", "timing", unit="us", better="lower", judged=True)
     new += np.reshape(change, (-1, 1, 1))
     steady = dict.fromkeys(AXES, 0.0)
@@ -88,9 +92,9 @@ def families(seed, change=0.0, drift_size=0.02):
 def paired_families(seed, change=0.0, turns=3):
     """Both sides of an interleaved run, beside a load that comes and goes between turns."""
     chance = np.random.default_rng(seed)
-    shape = (len(CASES), PROCESSES, turns)
-    old = processes(chance)[..., None] + 0.5 * (chance.random(shape) < 0.3)
-    new = old + pair_figures(chance, PROCESSES)[..., None] + np.reshape(change, (-1, 1, 1))
+    shape = (len(CASES), PAIRED_PROCESSES, turns)
+    old = processes(chance, PAIRED_PROCESSES)[..., None] + 0.5 * (chance.random(shape) < 0.3)
+    new = old + pair_figures(chance, PAIRED_PROCESSES)[..., None] + np.reshape(change, (-1, 1, 1))
     old, new = (side + 0.5 * (chance.random(shape) < 0.03) for side in (old, new))
     return _families(old, with_turns=True), _families(new, with_turns=True)
 

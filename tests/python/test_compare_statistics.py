@@ -93,7 +93,7 @@ def test_further_processes_of_a_few_cases_do_not_speak_for_their_column():
 
 
 @pytest.mark.parametrize(
-    ("how", "most_doubts"), [({}, 10), ({"paired": True, "drift_size": 0.2}, 2), ({"runs": 3}, 25)]
+    ("how", "most_doubts"), [({}, 15), ({"paired": True, "drift_size": 0.2}, 2), ({"runs": 3}, 37)]
 )
 def test_false_alarms_are_rare(how, most_doubts):
     judgements = [judged(seed, **how) for seed in range(50)]

@@ -165,14 +165,14 @@ def test_a_function_has_its_answer_victims_cost_and_promise(tmp_path):
         "Waits for the whole device (hidden sync).",
         "",
         "holds up launch; does not hold up query",
-        "70 µs to 90 µs (timed once)",
+        "70 µs to 90 µs (rough)",
         "may wait",
     ]
     assert rows["cudaLaunchKernel"] == [
         "Does not wait.",
         "",
         "",
-        "4 µs (timed once)",
+        "4 µs (rough)",
         "asynchronous",
     ]
     assert "pageable → device above 2 MiB" in rows["cudaMemcpyAsync"][0]

@@ -21,7 +21,7 @@ Rows = NDArray[np.intp]
 SLOWEST = (0.1, 0.5)
 BOTH_ENDS = (0.25, 0.25)
 EXTREMES = (0.1, 0.1)
-# Timers tick, so ten equal values do not mean that there is no uncertainty.
+# Timers tick, so equal values do not mean that there is no uncertainty.
 SMALLEST_ERROR = 0.001
 
 

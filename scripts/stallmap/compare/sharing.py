@@ -1,4 +1,4 @@
-"""Share variance among related timings, so that ten processes go further than they do alone."""
+"""Share variance among related timings, so that a few processes go further than they do alone."""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -15,8 +15,8 @@ HEADER = ("Function", "Answer", "Other streams", "Other threads", "Time in it", 
 READING = (
     "Other streams: whether, once the call has returned, work in an unrelated stream waits for a "
     "held one. Other threads: which of their calls cannot return while it waits. Time in it: the "
-    "range over its measured cases, with nothing held; a call that was timed once can be several "
-    "times quicker in a loop. An empty cell was not measured."
+    "range over its measured cases, with nothing held; a rough time comes from a few calls in "
+    "one process. An empty cell was not measured."
 )
 
 # The families that time one call at a time, and the values at which they do.
@@ -166,4 +166,4 @@ def _cost(cases: list[Case], column: str) -> str:
 
 def _rough_cost(cases: list[Case]) -> str:
     cost = _cost(cases, "unheld_us")
-    return cost and f"{cost} (timed once)"
+    return cost and f"{cost} (rough)"

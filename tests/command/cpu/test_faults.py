@@ -31,14 +31,14 @@ def test_processes_that_disagree_on_a_verdict_are_unstable(toy):
     assert "unstable: waits is 'true' here but 'false' in process 0" in output
 
 
-def assert_resume_completes(toy):
+def assert_resume_completes(toy, planned=30):
     kept = toy.rows("sizes")
-    assert 0 < len(kept) < 60
+    assert 0 < len(kept) < planned
     assert not toy.manifest()["finished"]
     toy("run", "--resume", toy.runs()[0])
     rows = toy.rows("sizes")
     assert rows[: len(kept)] == kept
-    assert len({(row["case"], row["process"]) for row in rows}) == len(rows) == 60
+    assert len({(row["case"], row["process"]) for row in rows}) == len(rows) == planned
     assert {row["status"] for row in rows} == {"ok"}
     assert toy.manifest()["finished"]
 
@@ -64,7 +64,7 @@ def test_kill_9_of_the_parent_leaves_no_worker_or_grandchild(toy):
 
 def test_a_full_disk_leaves_whole_rows(toy):
     process = subprocess.run(
-        [toy.program, "run", "sizes"],
+        [toy.program, "run", "sizes", f"--set=bytes={','.join(map(str, range(1000, 1012)))}"],
         cwd=toy.folder,
         env=toy.env,
         capture_output=True,
@@ -74,7 +74,7 @@ def test_a_full_disk_leaves_whole_rows(toy):
     assert process.returncode == 2
     assert "sizes.csv: File too large" in process.stderr
     assert (toy.runs()[0] / "sizes.csv").read_text().endswith("\n")
-    assert_resume_completes(toy)
+    assert_resume_completes(toy, planned=60)
 
 
 def test_a_row_cut_off_is_measured_again(toy):
@@ -82,7 +82,7 @@ def test_a_row_cut_off_is_measured_again(toy):
     path = toy.runs()[0] / "sizes.csv"
     path.write_bytes(path.read_bytes()[:-4])
     toy("run", "--resume", toy.runs()[0])
-    assert [len(row["started"]) > 8 for row in toy.rows("sizes")] == [True] * 60
+    assert [len(row["started"]) > 8 for row in toy.rows("sizes")] == [True] * 30
 
 
 def test_resume_refuses_another_set_up_and_a_rewritten_file(toy):
@@ -138,7 +138,7 @@ def test_a_file_system_that_fills_up_keeps_a_run_that_resumes(toy):
     kept = toy.rows("sizes")
     toy.wrapper = []
     toy("run", "--resume", toy.runs()[0])
-    assert (len(toy.rows("sizes")), toy.rows("sizes")[: len(kept)]) == (300, kept)
+    assert (len(toy.rows("sizes")), toy.rows("sizes")[: len(kept)]) == (150, kept)
     assert kept
 
 

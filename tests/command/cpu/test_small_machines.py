@@ -21,7 +21,7 @@ def job(toy, tmp_path):
 
 def unsupported_sizes(toy):
     rows = toy.rows("sizes")
-    assert len(rows) == 60 and toy.manifest()["finished"]
+    assert len(rows) == 30 and toy.manifest()["finished"]
     assert {row["status"] for row in rows} <= {"ok", "unsupported"}
     return {row["bytes"] for row in rows if row["status"] == "unsupported"}
 

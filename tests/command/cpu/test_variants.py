@@ -46,6 +46,7 @@ def test_a_variant_finished_alone_is_no_longer_paired(toy):
     toy("run", "sizes", "--plan-only", "--variant", "a:", "--variant", "b:")
     toy("run", "--resume", toy.runs()[0])
     assert len({toy.manifest(run)["variant"]["pair"] for run in toy.runs()}) == 2
+    assert {row["process"] for row in toy.rows("sizes")} == set("0123456789")
 
 
 def in_time_order(toy):
