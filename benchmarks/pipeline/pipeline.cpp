@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "benchmarks/pipeline/cures.hpp"
 #include "benchmarks/pipeline/ring_trial.hpp"
 #include "benchmarks/shared/columns.hpp"
@@ -22,7 +24,7 @@ const auto stores =
                 {"cached", "streaming", "demoted", "auto"});
 const auto named_stores = Axis<Stores>{stores};
 
-const Note chosen{"chosen", "The stores and threads that the ring's trial chose"};
+const Note chosen{"chosen", "The stores, threads and sizes that the ring's trial chose"};
 const Timing throughput = Timing{"throughput_gbps", "The job's bytes over its time from end to end",
                                  "GB/s", Better::higher}
                               .unjudged();
@@ -49,8 +51,9 @@ RingShape shape_ring(const Case& point, const RingTimer& time_one, Measurement& 
   const Stage stage("samples");
   const RingShape best =
       choose_by_trial({point[ring_bytes], point[piece_bytes], most_threads_here()}, time_one);
-  results.set(chosen, "stores=" + named_stores.encode(best.stores) +
-                          " threads=" + std::to_string(best.threads));
+  results.set(chosen, fmt::format("stores={} threads={} ring_bytes={} piece_bytes={}",
+                                  named_stores.encode(best.stores), best.threads, best.bytes,
+                                  best.piece_bytes));
   return best;
 }
 

@@ -12,17 +12,24 @@ RingShape choose_by_trial(const RingShape& widest, const RingTimer& time_one) {
   RingShape best = widest;
   best.stores = Stores::cached;
   double best_us = quickest(best);
-  const auto consider = [&](Stores stores, std::size_t threads) {
-    const RingShape shape{widest.bytes, widest.piece_bytes, threads, stores};
-    if (threads == 0 || shape == best) return;
+  const auto consider = [&](const RingShape& shape) {
+    if (shape.threads == 0 || shape.bytes < shape.piece_bytes || shape == best) return;
     if (const double us = quickest(shape); us < best_us) {
       best = shape;
       best_us = us;
     }
   };
-  for (const Stores stores : {Stores::streaming, Stores::demoted}) consider(stores, widest.threads);
+  const auto& [bytes, piece_bytes, threads, any_stores] = widest;
+  consider({bytes, piece_bytes, threads, Stores::streaming});
+  consider({bytes, piece_bytes, threads, Stores::demoted});
+  // A smaller ring stays in a cache that others use too. Plain stores need more of it, or the GPU
+  // finds the pieces still in the cores' own caches, where it reads slowly.
+  consider({bytes / 2, piece_bytes / 2, threads, Stores::cached});
+  consider({bytes / 4, piece_bytes / 2, threads, Stores::demoted});
   // Fewer can be quicker where two threads share a core, or where the job is small.
-  for (const std::size_t quarters : {3, 2}) consider(best.stores, widest.threads * quarters / 4);
+  for (const std::size_t quarters : {3, 2}) {
+    consider({best.bytes, best.piece_bytes, threads * quarters / 4, best.stores});
+  }
   return best;
 }
 

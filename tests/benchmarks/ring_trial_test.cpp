@@ -18,18 +18,26 @@ TEST(RingTrial, FindsTheQuickestShapeThoughTwoRunsInThreeAreHeldUp) {
       const RingShape chosen = choose_by_trial(kWidest, [&](const RingShape& shape) {
         const double held_up = runs++ % 3 == calm ? 0 : static_cast<double>(random() % 1000);
         return 100 + (shape.stores != stores ? 9 : 0) + (shape.threads != threads ? 5 : 0) +
-               held_up;
+               (shape.bytes != kWidest.bytes ? 2 : 0) + held_up;
       });
       EXPECT_EQ(chosen, (RingShape{kWidest.bytes, kWidest.piece_bytes, threads, stores}));
-      EXPECT_EQ(runs, 15);
+      EXPECT_EQ(runs, 21);
     }
   }
 }
 
+TEST(RingTrial, TakesASmallerRingWhereThatIsQuickerAndStillHoldsAPiece) {
+  const auto by_size = [](const RingShape& shape) { return static_cast<double>(shape.bytes); };
+  EXPECT_EQ(choose_by_trial(kWidest, by_size), (RingShape{1 << 23, 1 << 17, 14, Stores::demoted}));
+  EXPECT_EQ(choose_by_trial({1 << 18, 1 << 18, 14}, by_size),
+            (RingShape{1 << 17, 1 << 17, 14, Stores::cached}));
+}
+
 TEST(RingTrial, NeverTriesARingWithoutThreads) {
   for (const std::size_t most : {1, 2, 3}) {
-    const RingShape chosen = choose_by_trial(
-        {1, 1, most}, [](const RingShape& shape) { return static_cast<double>(shape.threads); });
+    const RingShape chosen = choose_by_trial({4096, 4096, most}, [](const RingShape& shape) {
+      return static_cast<double>(shape.threads);
+    });
     EXPECT_EQ(chosen.threads, 1);
   }
 }
