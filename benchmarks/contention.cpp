@@ -116,10 +116,11 @@ void measure(Rig& rig, const Case& point, Measurement& results) {
   // rounds.
   std::mt19937 random(std::random_device{}());
   std::uniform_real_distribution<double> phase(0, total);
-  const Series beside = results.sample({.time = Micros(7000), .fewest = 12, .warm_up = false}, [&] {
-    pause_for(Micros(phase(random)));
-    return time_us(probe);
-  });
+  const Series beside =
+      results.sample({.time = Micros(10'000), .fewest = 12, .warm_up = false}, [&] {
+        pause_for(Micros(phase(random)));
+        return time_us(probe);
+      });
   load.stop();
   results.set(probe_p50, beside.median());
   results.set(probe_p99, beside.p99());

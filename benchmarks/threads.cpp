@@ -44,6 +44,7 @@ double typical_us(const Operation& operation, Micros sample) {
   for (const Stopwatch spent; kBudget.wants_more(calls.values.size(), sample + spent.elapsed());) {
     calls.add(run_once(operation));
   }
+  operation.reset_output();
   return calls.median();
 }
 
@@ -113,7 +114,7 @@ void measure_latency(Rig& rig, const Case& point, Measurement& results) {
     });
   }
   const Budget budget{
-      .time = std::max<Micros>(100 * kPace, 2 * slow_round), .most = 400, .warm_up = false};
+      .time = std::max<Micros>(120 * kPace, 2 * slow_round), .most = 400, .warm_up = false};
   const Series took = results.sample(budget, [&] {
     second.arm();
     const double in_call = time_us(second.issue);

@@ -92,7 +92,9 @@ std::optional<Micros> Hold::outlasted_by(Micros patience,
 }
 
 bool Hold::blocks(Micros patience, const std::function<void()>& action) const {
-  return outlasted_by(patience, action).has_value();
+  StallWatcher watcher(patience, [this] { open(); });
+  action();
+  return watcher.stop();
 }
 
 void Hold::finish() const {

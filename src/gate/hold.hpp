@@ -57,7 +57,7 @@ class Hold {
   /// Runs `action`. If it is stuck for `patience`, opens to let it finish and returns true.
   [[nodiscard]] bool blocks(Micros patience, const std::function<void()>& action) const;
 
-  /// As `blocks`, but gives how long a stuck `action` went on after the opening.
+  /// As `blocks`, but gives how long `action` went on after the opening, if it did at all.
   [[nodiscard]] std::optional<Micros> outlasted_by(Micros patience,
                                                    const std::function<void()>& action) const;
 

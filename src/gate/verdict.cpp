@@ -58,7 +58,8 @@ bool decide_waits_by_release(Micros ungated, const ReleaseTrial& trial) {
     };
     if (!stuck_in_two_holds(patience, ungated, stuck)) return false;
     if (longest_after_release <= patience) return true;
-    ungated = longest_after_release;
+    // In steps, so that one long hiccup does not make a quick call too slow to judge.
+    ungated = std::min(longest_after_release, 10 * patience);
   }
 }
 
@@ -68,6 +69,7 @@ Capacity decide_capacity(Micros ungated, const FillTrial& fill) {
   const Micros brief = 3 * first_patience(ungated);
   Capacity range{SIZE_MAX, 0, true};
   std::size_t previous = 0;
+  std::size_t most = 0;
   for (int trial = 0; trial < kBriefTrials + kPatientTrials; ++trial) {
     const bool patient = trial >= kBriefTrials;
     const Limit limit = fill(std::min(brief + milliseconds(patient ? 60 : 0), kLongestHold / 2));
@@ -77,7 +79,10 @@ Capacity decide_capacity(Micros ungated, const FillTrial& fill) {
       continue;
     }
     const auto [lowest, highest] = std::minmax({previous, limit.value});
-    if (trial > 0 && highest - lowest <= highest / 100) return {lowest, highest, true};
+    most = std::max(most, highest);
+    // A first count can be a little higher than later ones. A far higher one refutes them.
+    const bool agree = highest - lowest <= highest / 100 && most - highest <= most / 20;
+    if (trial > 0 && agree) return {lowest, highest, true};
     previous = limit.value;
   }
   return range;

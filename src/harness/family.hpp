@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <stdexcept>
 #include <vector>
 
 #include "harness/measurement.hpp"
@@ -59,7 +60,12 @@ using Suite = std::vector<FamilyMaker>;
 
 inline Families make_families(const Suite& suite) {
   Families families;
-  for (const auto& maker : suite) families.push_back(maker.make());
+  for (const auto& maker : suite) {
+    const std::string& name = families.emplace_back(maker.make()).schema.name;
+    if (name != maker.name) {
+      throw std::logic_error("The family listed as " + maker.name + " calls itself " + name);
+    }
+  }
   return families;
 }
 

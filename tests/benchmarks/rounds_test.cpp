@@ -64,10 +64,8 @@ TEST_F(DefaultRun, TheDriverIsLetGoOnlyOnce) {
   EXPECT_EQ(times, 1);
 }
 
-TEST_F(DefaultRun, AWorkerFindsEachFamilyUnderItsOwnName) {
-  const Suite makers = suite();
-  for (std::size_t i = 0; i < makers.size(); ++i)
-    EXPECT_EQ(makers[i].name, families[i].schema.name);
+TEST(Suite, AFamilyThatAWorkerCouldNotFindByItsNameIsRefused) {
+  EXPECT_THROW(make_families({{"another-name", suite().back().make}}), std::logic_error);
 }
 
 }  // namespace

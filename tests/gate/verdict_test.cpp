@@ -76,6 +76,12 @@ TEST(VerdictByRelease, AQuickCallThatWaitsCostsFourMilliseconds) {
   EXPECT_EQ(held, Micros(4000));
 }
 
+TEST(VerdictByRelease, OneLongHiccupAfterAReleaseCostsNoVerdict) {
+  int trials = 0;
+  EXPECT_TRUE(decide_waits_by_release(Micros(5),
+                                      [&](Micros) { return Micros(++trials == 1 ? 900'000 : 5); }));
+}
+
 TEST(VerdictByRelease, ACallThatBecameSlowerThanAGateLivesGetsNoVerdict) {
   EXPECT_THROW(decide_waits_by_release(Micros(5), call_of(false, 3e6)), Unsupported);
 }
@@ -105,6 +111,12 @@ TEST(Capacity, TwoCountsInARowThatAgreeAreEnough) {
   EXPECT_TRUE(found.limit_found);
   EXPECT_EQ(found.lowest, 1000U);
   EXPECT_EQ(found.highest, 1004U);
+}
+
+TEST(Capacity, TwoHiccupsAtOneCallDoNotOutvoteAHigherCount) {
+  const Capacity found =
+      decide_capacity(Micros(5), counting({{1021, true}, {0, true}, {0, true}, {1021, true}}));
+  EXPECT_EQ(found.lowest, 1021U);
 }
 
 TEST(Capacity, NoLimitIsItsOwnAnswer) {
