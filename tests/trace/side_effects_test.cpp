@@ -101,6 +101,15 @@ TEST(Graph, TheScatterOfThatCostIsNoFirstLaunch) {
   EXPECT_EQ(sites_of(Cause::kFirstGraphLaunch, launches_of_a_large_graph(lengths, 3)), 0);
 }
 
+TEST(Graph, ALaterLaunchIsBlamedOnlyBeyondWhatItsRecordingCanTake) {
+  for (const Nanoseconds slowest : {5'500, 9'000}) {
+    std::vector<Nanoseconds> lengths(10, 1'500);
+    lengths[4] = lengths[7] = slowest;
+    EXPECT_EQ(sites_of(Cause::kUnexplained, launches_of_a_large_graph(lengths, 10)),
+              slowest == 9'000 ? 1 : 0);
+  }
+}
+
 TEST(Graph, OneThatIsMadeForEveryLaunchIsBlamed) {
   const Findings findings = launches_of_a_large_graph(std::vector<Nanoseconds>(10, 4'700), 1);
   EXPECT_EQ(sites_of(Cause::kFirstGraphLaunch, findings), 1);

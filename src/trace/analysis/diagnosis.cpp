@@ -73,6 +73,8 @@ std::optional<Stall> Diagnosis::find_cause(const CallRecord& call, const Functio
   if (auto queue = full_queue(call)) return queue;
   if (auto implicit = implicit_synchronization(call)) return implicit;
   if (auto first = first_graph_launch(call)) return first;
+  // On a busy host, recording a graph's nodes can take several times its usual time.
+  if (interval(call).length() < kMostTracingOfNode * nodes_of(call)) return std::nullopt;
 
   const Stall unexplained = begin(call, Cause::kUnexplained, Evidence::kNone);
   const Nanoseconds shortest = function.kind == CallKind::kSetUp ? kSlowCall : kShortestUnexplained;

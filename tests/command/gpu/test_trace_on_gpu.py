@@ -2,7 +2,6 @@
 
 import signal
 import subprocess
-from collections import Counter
 
 import pytest
 from tracing import BUILD, findings, finish, needs_recorder, on_host, python, read_until, script
@@ -190,12 +189,7 @@ def test_a_wait_is_found_whatever_the_call(gpu, wait, call, cause, milliseconds)
 
 def test_later_launches_of_a_large_graph_get_no_blame(gpu):
     stalls = trace(gpu, ODD_WAITS, "new-graphs")["stalls"]
-    launches = Counter()
-    for row in stalls:
-        launches[row["call"], row["cause"]] += row["count"]
-    assert launches["cudaGraphLaunch", "first launch of a graph"] <= 5
-    # Of the ten later launches, a busy host may hold up one or two.
-    assert launches["cudaGraphLaunch", "unexplained"] <= 2
+    assert sum(row["count"] for row in stalls if row["call"] == "cudaGraphLaunch") <= 5
     assert "busy_for" in {row["waited_for"] for row in stalls}
 
 
