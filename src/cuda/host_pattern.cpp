@@ -28,14 +28,20 @@ std::size_t words_alike(const Region& region, std::size_t index) {
   return std::max<std::size_t>((edge - column) / 8, 1);
 }
 
-// Without a branch or a product, so that the compiler can vectorize it.
-bool all_match(std::span<const std::uint64_t> words, Pattern pattern, std::size_t first) {
+// By sums and not by products, so that the compiler can vectorize the loop.
+template <class Word, class Visit>
+void along_pattern(std::span<Word> words, Pattern pattern, std::size_t first, const Visit& visit) {
   std::uint64_t unflipped = pattern.word(first) ^ pattern.flip;
-  std::uint64_t differences = 0;
-  for (const std::uint64_t word : words) {
-    differences |= word ^ unflipped ^ pattern.flip;
+  for (Word& word : words) {
+    visit(word, unflipped ^ pattern.flip);
     unflipped += pattern.step;
   }
+}
+
+bool all_match(std::span<const std::uint64_t> words, Pattern pattern, std::size_t first) {
+  std::uint64_t differences = 0;
+  along_pattern(words, pattern, first,
+                [&](std::uint64_t word, std::uint64_t right) { differences |= word ^ right; });
   return differences == 0;
 }
 
@@ -49,9 +55,8 @@ std::size_t threads_for(std::size_t bytes) {
 
 void write_pattern(std::span<std::uint64_t> words, Pattern pattern, std::size_t threads) {
   in_parts(words.size(), threads, [=](std::size_t, std::size_t begin, std::size_t end) {
-    const Pattern own = pattern;  // A local, which the stores cannot alias.
-    std::uint64_t* data = words.data();
-    for (std::size_t i = begin; i < end; ++i) data[i] = own.word(i);
+    along_pattern(words.subspan(begin, end - begin), pattern, begin,
+                  [](std::uint64_t& word, std::uint64_t right) { word = right; });
   });
 }
 
