@@ -14,11 +14,11 @@ namespace {
 
 // One for each stage of a job, and one queued behind them.
 constexpr std::size_t kTransfers = 4;
+constexpr std::size_t kLine = 64;
 
 void copy_streaming(std::byte* to, const std::byte* from, std::size_t bytes) {
   std::size_t done = 0;
 #ifdef __SSE2__
-  constexpr std::size_t kLine = 64;
   // The hardware's prefetcher stops at each page's end.
   constexpr std::size_t kAhead = 4096;
   const bool aligned = reinterpret_cast<std::uintptr_t>(to) % kLine == 0;
@@ -34,17 +34,40 @@ void copy_streaming(std::byte* to, const std::byte* from, std::size_t bytes) {
   std::memcpy(to + done, from + done, bytes - done);
 }
 
+void demote([[maybe_unused]] const std::byte* data, [[maybe_unused]] std::size_t bytes) {
+#ifdef __x86_64__
+  // Processors without the instruction take it as a no-op.
+  for (std::size_t at = 0; at < bytes; at += kLine) asm volatile("cldemote %0" : : "m"(data[at]));
+#endif
+}
+
 void copy_demoted(std::byte* to, const std::byte* from, std::size_t bytes) {
   constexpr std::size_t kStep = 16384;
   for (std::size_t done = 0; done < bytes; done += kStep) {
     const std::size_t count = std::min(kStep, bytes - done);
     std::memcpy(to + done, from + done, count);
-#ifdef __x86_64__
-    // Processors without the instruction take it as a no-op.
-    for (std::size_t at = 0; at < count; at += 64)
-      asm volatile("cldemote %0" : : "m"(to[done + at]));
-#endif
+    demote(to + done, count);
   }
+}
+
+// Two pages at a time, while the next two of both sides are fetched.
+void copy_prefetched(std::byte* to, const std::byte* from, std::size_t bytes) {
+  constexpr std::size_t kPage = 4096;
+  constexpr std::size_t kStep = 2 * kPage;
+  std::size_t done = 0;
+  for (; done + kStep <= bytes; done += kStep) {
+    for (std::size_t line = done; line < done + kPage; line += kLine) {
+      for (const std::size_t at : {line, line + kPage}) {
+        if (at + kStep < bytes) {
+          __builtin_prefetch(from + at + kStep, 0, 2);
+          __builtin_prefetch(to + at + kStep, 1);
+        }
+        std::memcpy(to + at, from + at, kLine);
+      }
+    }
+    demote(to + done, kStep);
+  }
+  copy_demoted(to + done, from + done, bytes - done);
 }
 
 // Takes the next piece for this thread, if that is below `limit`.
@@ -86,6 +109,8 @@ void PinnedRing::copy_piece(std::size_t piece, std::byte* to, const std::byte* f
     copy_streaming(to, from, bytes);
   } else if (stores_ == Stores::demoted && to == slot(piece)) {
     copy_demoted(to, from, bytes);
+  } else if (stores_ == Stores::prefetched && to == slot(piece)) {
+    copy_prefetched(to, from, bytes);
   } else {
     std::memcpy(to, from, bytes);
   }

@@ -19,9 +19,10 @@ const auto ring_bytes =
 const auto piece_bytes =
     number_axis("piece_bytes", "What a thread copies at a time", "bytes", 4 * KiB, 64 * MiB);
 // Where the stores are `auto`, the case has no `threads` either: a trial chooses both.
-const auto stores =
-    choice_axis("stores", "Plain stores, past the caches, pushed to the shared cache, or by trial",
-                {"cached", "streaming", "demoted", "auto"});
+const auto stores = choice_axis(
+    "stores",
+    "Plain, past the caches, pushed to the shared cache, the same with prefetches, or by trial",
+    {"cached", "streaming", "demoted", "prefetched", "auto"});
 const auto named_stores = Axis<Stores>{stores};
 
 const Note chosen{"chosen", "The stores, threads and sizes that the ring's trial chose"};
@@ -101,7 +102,7 @@ std::vector<Grid> grids() {
           .over(axis::threads, {1, 4, 8, kMostThreads})
           .over(ring_bytes, {32 * MiB})
           .over(piece_bytes, {256 * KiB})
-          .only(stores, {"cached", "streaming", "demoted"})
+          .only(stores, {"cached", "streaming", "demoted", "prefetched"})
           .preferring(stores, {"cached"})
           .where([](const Case& point) {
             return point[piece_bytes] <= point[ring_bytes] && point[piece_bytes] % 64 == 0;
@@ -120,7 +121,7 @@ std::vector<Grid> grids() {
           // Which stores are quickest differs from one host to the next.
           upload(ring.over(axis::threads, {kMostThreads}))
               .over(axis::bytes, {256 * MiB})
-              .only(stores, {"streaming", "demoted"}),
+              .only(stores, {"streaming", "demoted", "prefetched"}),
           upload(ring).over(axis::bytes, {256 * MiB})};
 }
 
@@ -172,7 +173,7 @@ Family pipeline_family() {
                                 "threads",
                                 {"bandwidth_gbps"},
                                 "",
-                                {{"stores", {"cached", "streaming", "demoted"}},
+                                {{"stores", {"cached", "streaming", "demoted", "prefetched"}},
                                  {"measure", {"upload"}},
                                  {"bytes", {"268435456"}}}}},
                      .quick = quick()},

@@ -20,12 +20,15 @@ RingShape choose_by_trial(const RingShape& widest, const RingTimer& time_one) {
     }
   };
   const auto& [bytes, piece_bytes, threads, any_stores] = widest;
-  consider({bytes, piece_bytes, threads, Stores::streaming});
-  consider({bytes, piece_bytes, threads, Stores::demoted});
+  for (const Stores stores : {Stores::streaming, Stores::demoted, Stores::prefetched}) {
+    consider({bytes, piece_bytes, threads, stores});
+  }
   // A smaller ring stays in a cache that others use too. Plain stores need more of it, or the GPU
   // finds the pieces still in the cores' own caches, where it reads slowly.
   consider({bytes / 2, piece_bytes / 2, threads, Stores::cached});
-  consider({bytes / 4, piece_bytes / 2, threads, Stores::demoted});
+  for (const Stores stores : {Stores::demoted, Stores::prefetched}) {
+    consider({bytes / 4, piece_bytes / 2, threads, stores});
+  }
   // Fewer can be quicker where two threads share a core, or where the job is small.
   for (const std::size_t quarters : {3, 2}) {
     consider({best.bytes, best.piece_bytes, threads * quarters / 4, best.stores});

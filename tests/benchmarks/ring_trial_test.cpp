@@ -11,7 +11,8 @@ constexpr RingShape kWidest{1 << 25, 1 << 18, 14, Stores::cached};
 
 TEST(RingTrial, FindsTheQuickestShapeThoughTwoRunsInThreeAreHeldUp) {
   std::mt19937 random(1);
-  for (const Stores stores : {Stores::cached, Stores::streaming, Stores::demoted}) {
+  for (const Stores stores :
+       {Stores::cached, Stores::streaming, Stores::demoted, Stores::prefetched}) {
     for (const std::size_t threads : {14, 10, 7}) {
       const std::size_t calm = random() % 3;
       std::size_t runs = 0;
@@ -21,7 +22,7 @@ TEST(RingTrial, FindsTheQuickestShapeThoughTwoRunsInThreeAreHeldUp) {
                (shape.bytes != kWidest.bytes ? 2 : 0) + held_up;
       });
       EXPECT_EQ(chosen, (RingShape{kWidest.bytes, kWidest.piece_bytes, threads, stores}));
-      EXPECT_EQ(runs, 21);
+      EXPECT_EQ(runs, 27);
     }
   }
 }
