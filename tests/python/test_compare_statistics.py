@@ -93,7 +93,7 @@ def test_further_processes_of_a_few_cases_do_not_speak_for_their_column():
 
 
 @pytest.mark.parametrize(
-    ("how", "most_doubts"), [({}, 15), ({"paired": True, "drift_size": 0.2}, 2), ({"runs": 3}, 37)]
+    ("how", "most_doubts"), [({}, 22), ({"paired": True, "drift_size": 0.2}, 2), ({"runs": 3}, 42)]
 )
 def test_false_alarms_are_rare(how, most_doubts):
     judgements = [judged(seed, **how) for seed in range(50)]
@@ -117,6 +117,17 @@ def test_unpaired_a_quarter_slower_in_a_group_seldom_passes(words):
     group = machine.having(*words)
     judgements = [judged(seed, math.log(1.25) * group) for seed in range(20)]
     assert sum((one.slower | one.suspect)[group].any() for one in judgements) >= 17
+
+
+def test_on_a_noisy_host_a_quarter_slower_in_a_few_cases_seldom_passes():
+    few, stopped = np.arange(len(machine.CASES)) < 3, 0
+    for seed in range(40):
+        timings = machine.timings(seed)
+        old, new = np.random.default_rng(seed).normal(0, 0.08, (2, *timings.samples.old.shape))
+        samples = replace(timings.samples, old=old, new=new + math.log(1.25) * few[:, None, None])
+        judgement = judge(replace(timings, samples=samples), Rules())
+        stopped += (judgement.slower | judgement.suspect)[few].any()
+    assert stopped >= 36
 
 
 def test_a_modest_common_shift_is_a_regression_only_when_paired():

@@ -18,6 +18,8 @@ DRIFT_IN_DEVIATIONS = 3
 HOST_POWER = 4
 # A large slowdown shows smaller half of the time, so suspicion starts this far below it.
 SHORTFALL = math.log(1.25 / 1.18)
+# A shift is no accident if its 99% confidence interval lies above no change.
+CHANCE_OF_A_DOUBT = 0.005
 # Above a large slowdown, where a shift is nearer to 2x than to none.
 HALFWAY_TO_DOUBLE = math.log(math.sqrt(2) / 1.25)
 # Two or more processes stand out if each is slower than all old ones by the least factor, and
@@ -124,10 +126,15 @@ def _confirm(timings: Timings, estimate: Estimate, margin: Floats) -> tuple[Flag
     return (alone & calm) | common, common
 
 
-def too_slow_to_pass(estimate: Estimate, rules: Rules) -> Flags:
-    """A large slowdown that is no accident, or a far larger one, however noisy."""
-    real = real_rises(estimate, rules.large - SHORTFALL)
-    return real | (estimate.shift >= rules.large + HALFWAY_TO_DOUBLE)
+def too_slow_to_pass(estimate: Estimate, rules: Rules, looks: int = 1) -> Flags:
+    """A large slowdown that is no accident, or a far larger one, however noisy.
+
+    Each timing is weighed alone, in so many looks at it. Allowing for all the other timings, as a
+    confirmation must, would let a real slowdown pass wherever the host is noisy.
+    """
+    large = estimate.shift >= rules.large - SHORTFALL
+    real = estimate.chance_of(estimate.shift) < CHANCE_OF_A_DOUBT / looks
+    return (large & real) | (estimate.shift >= rules.large + HALFWAY_TO_DOUBLE)
 
 
 def _erratic(timings: Timings, rules: Rules) -> Flags:
@@ -139,7 +146,7 @@ def _erratic(timings: Timings, rules: Rules) -> Flags:
     erratic = (excess >= needed + rules.large - Rules().large).any(1)
     runs = samples.new.shape[1]
     for run in range(runs if runs > 1 else 0):
-        erratic |= too_slow_to_pass(_estimate(timings, samples.new_run(run)), rules)
+        erratic |= too_slow_to_pass(_estimate(timings, samples.new_run(run)), rules, runs)
     return np.asarray(erratic)
 
 
