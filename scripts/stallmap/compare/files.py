@@ -13,18 +13,20 @@ from stallmap.output.folder import output_folder
 from stallmap.output.page import save_page
 from stallmap.output.tables import Table, save_table, to_markdown
 from stallmap.output.text import escape_markdown, printable
+from stallmap.output.workers import worker_pool
 
 
 def save_comparison(comparison: Comparison, out: Path) -> Path:
     """Returns the page's path."""
-    with output_folder(out, "compare") as folder:
+    with output_folder(out, "compare") as folder, worker_pool() as pool:
+        drawn = save_timing_figures(comparison, folder, pool)
         setup = setup_table(comparison)
         tables = [findings_table(comparison), columns_table(comparison), cases_table(comparison)]
         for table in (setup, *tables):
             save_table(table, folder)
         figures = {
             Section.EXACT: list(save_count_figures(comparison, folder)),
-            Section.TIMINGS: list(save_timing_figures(comparison, folder)),
+            Section.TIMINGS: [figure.result() for figure in drawn],
         }
         document = "\n\n".join(_paragraphs(comparison, setup, figures))
         (folder / "comparison.md").write_text(f"{document}\n", encoding="utf-8")

@@ -2,9 +2,11 @@
 
 import math
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, Future
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,9 +14,11 @@ from matplotlib.figure import Figure
 
 from stallmap.compare.cases import family_of
 from stallmap.compare.comparison import Comparison
-from stallmap.compare.results import Finding, Outcome, Ratio, Section, grouped
-from stallmap.compare.samples import Rows
+from stallmap.compare.results import Finding, Outcome, Ratio, Result, Section, grouped
+from stallmap.compare.rules import Rules
+from stallmap.compare.samples import Floats, Rows
 from stallmap.compare.tables import RATIO_MEANING
+from stallmap.compare.timing_findings import JudgedTimings
 from stallmap.compare.timings import cost_sign
 from stallmap.output.figures import (
     COLOURS,
@@ -42,6 +46,14 @@ LOOKS: dict[Outcome, dict[str, Any]] = {
 }
 _COST = "Cost, new over old"
 BAND_MEANING = "The grey band is the tolerance."
+
+
+class _Panel(NamedTuple):
+    """One timing column of a family: each case's old value and its result."""
+
+    column: Column
+    old: Floats
+    results: list[Result]
 
 
 def save_count_figures(comparison: Comparison, folder: Path) -> Iterator[SavedFigure]:
@@ -77,27 +89,50 @@ def save_count_figures(comparison: Comparison, folder: Path) -> Iterator[SavedFi
         yield save_figure(figure, folder, slug(f"counts-{family}-{column.name}"), title, caption)
 
 
-def save_timing_figures(comparison: Comparison, folder: Path) -> Iterator[SavedFigure]:
+def save_timing_figures(
+    comparison: Comparison, folder: Path, pool: Executor
+) -> list[Future[SavedFigure]]:
     caption = f"{comparison.caption} {RATIO_MEANING} {BAND_MEANING}"
+    rules, timed = comparison.rules, comparison.timed
+    figures: list[tuple[str, str, Callable[[], Figure]]] = []
     findings = [finding for finding in comparison.section(Section.TIMINGS) if finding.ratio]
     if count := len(findings):
         title = "Timing findings" + (f", the first {MOST_ROWS}" if count > MOST_ROWS else "")
-        figure = _findings_figure(comparison, findings[:MOST_ROWS])
-        yield save_figure(figure, folder, "findings", title, caption)
-    timings, results = comparison.timed.timings, comparison.timed.results
-    tested = [block for block in timings.blocks if any(results[row].ratio for row in block)]
-    for blocks in grouped(tested, lambda block: family_of(timings.cases[block[0]])):
-        family = family_of(timings.cases[blocks[0][0]])
-        figure = new_figure(8, 0.5 + 2.6 * math.ceil(len(blocks) / 2))
-        for position, block in enumerate(blocks, 1):
-            axes = figure.add_subplot(math.ceil(len(blocks) / 2), min(len(blocks), 2), position)
-            _draw_block(axes, comparison, block)
-        _legend(figure)
-        title = f"{family}: every timing, new against old"
-        yield save_figure(figure, folder, slug(f"timings-{family}"), title, caption)
+        figures.append(("findings", title, partial(_findings_figure, rules, findings[:MOST_ROWS])))
+    tested = [
+        block for block in timed.timings.blocks if any(timed.results[row].ratio for row in block)
+    ]
+    for blocks in grouped(tested, lambda block: family_of(timed.timings.cases[block[0]])):
+        family = family_of(timed.timings.cases[blocks[0][0]])
+        draw = partial(_family_figure, rules, [_panel(timed, block) for block in blocks])
+        figures.append(
+            (slug(f"timings-{family}"), f"{family}: every timing, new against old", draw)
+        )
+    return [pool.submit(_save, draw, folder, name, title, caption) for name, title, draw in figures]
 
 
-def _findings_figure(comparison: Comparison, findings: list[Finding]) -> Figure:
+def _save(
+    draw: Callable[[], Figure], folder: Path, name: str, title: str, caption: str
+) -> SavedFigure:
+    return save_figure(draw(), folder, name, title, caption)
+
+
+def _panel(timed: JudgedTimings, block: Rows) -> _Panel:
+    column = timed.timings.columns[block[0]]
+    old = np.exp(cost_sign(column) * timed.old_levels[block])
+    return _Panel(column, old, [timed.results[row] for row in block])
+
+
+def _family_figure(rules: Rules, panels: list[_Panel]) -> Figure:
+    rows = math.ceil(len(panels) / 2)
+    figure = new_figure(8, 0.5 + 2.6 * rows)
+    for position, panel in enumerate(panels, 1):
+        _draw_panel(figure.add_subplot(rows, min(len(panels), 2), position), rules, panel)
+    _legend(figure)
+    return figure
+
+
+def _findings_figure(rules: Rules, findings: list[Finding]) -> Figure:
     figure = new_figure(8, 1 + 0.44 * len(findings))
     axes = figure.subplots()
     for position, finding in enumerate(findings):
@@ -110,22 +145,19 @@ def _findings_figure(comparison: Comparison, findings: list[Finding]) -> Figure:
     ]
     axes.set_yticks(range(len(findings)), labels, size=7.5)
     axes.set(ylim=(len(findings) - 0.5, -0.5), xscale="log", xlabel=_COST)
-    axes.axvspan(*_tolerated(comparison), color="#dddddd", zorder=0)
+    axes.axvspan(*_tolerated(rules), color="#dddddd", zorder=0)
     ratio_ticks(axes.xaxis)
     _legend(figure)
     return figure
 
 
-def _draw_block(axes: Axes, comparison: Comparison, block: Rows) -> None:
-    timings = comparison.timed.timings
-    column = timings.columns[block[0]]
-    old = np.exp(cost_sign(column) * comparison.timed.old_levels[block])
-    results = [comparison.timed.results[row] for row in block]
+def _draw_panel(axes: Axes, rules: Rules, panel: _Panel) -> None:
+    column, old, results = panel
     for outcome, look in LOOKS.items():
         if at := [i for i, one in enumerate(results) if one.outcome is outcome and one.ratio]:
             value, bars = _points([results[i].ratio for i in at])
             axes.errorbar(old[at], value, bars, ls="", elinewidth=0.4, label=outcome.value, **look)
-    axes.axhspan(*_tolerated(comparison), color="#dddddd", zorder=0)
+    axes.axhspan(*_tolerated(rules), color="#dddddd", zorder=0)
     axes.set(xscale="log", yscale="log", ylabel=_COST, xlabel=_scale("Old", column))
     axes.set_title(textwrap.fill(meaning(column), 46), loc="left")
     label_ticks(axes.xaxis, column.unit)
@@ -143,8 +175,8 @@ def _points(ratios: list[Ratio | None]) -> tuple[np.ndarray, np.ndarray]:
     return value, np.array([value - low, high - value])
 
 
-def _tolerated(comparison: Comparison) -> tuple[float, float]:
-    return 1 / (1 + comparison.rules.tolerance), 1 + comparison.rules.tolerance
+def _tolerated(rules: Rules) -> tuple[float, float]:
+    return 1 / (1 + rules.tolerance), 1 + rules.tolerance
 
 
 def _legend(figure: Figure) -> None:

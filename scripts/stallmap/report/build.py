@@ -1,11 +1,7 @@
 """Building the whole report."""
 
-import gc
-import os
-import signal
-from collections.abc import Iterator, Sequence
-from concurrent.futures import Executor, Future, ProcessPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Sequence
+from concurrent.futures import Executor, Future
 from functools import partial
 from pathlib import Path
 
@@ -14,6 +10,7 @@ from stallmap.output.folder import output_folder
 from stallmap.output.labels import short_name
 from stallmap.output.page import save_page
 from stallmap.output.tables import Table
+from stallmap.output.workers import worker_pool
 from stallmap.report.drivers import changes_in, drivers_table, judged_timings
 from stallmap.report.drivers_picture import changes_caption, draw_changes, shown_changes
 from stallmap.report.matrix import Pooled, matrix_tables
@@ -32,7 +29,6 @@ from stallmap.report.sources import (
 from stallmap.runs import Family, load_manifest
 
 _TEMPLATE = Path(__file__).parent / "templates" / "report.html"
-_MOST_WORKERS = 12  # Each costs memory, and there are only a few dozen figures a GPU.
 
 
 def build_report(runs: Sequence[Path], out: Path) -> Path:
@@ -40,7 +36,7 @@ def build_report(runs: Sequence[Path], out: Path) -> Path:
     setups = by_setup([Source(run, load_manifest(run)) for run in runs])
     sources = [source for group in setups.values() for source in group]
     families = described_families(sources)
-    with output_folder(out, "report") as folder, _workers() as pool:
+    with output_folder(out, "report") as folder, worker_pool() as pool:
         files = Files(folder, pool)
         # Every file of every run is read, and so checked, before a figure is drawn.
         pooled = _pool_runs(setups, families, pool) if len(sources) > 1 else {}
@@ -64,24 +60,6 @@ def build_report(runs: Sequence[Path], out: Path) -> Path:
             runs=files.table(runs_table(sources)),
         )
     return out / "index.html"
-
-
-@contextmanager
-def _workers() -> Iterator[Executor]:
-    """Ctrl-C is left to the parent, and an error drops the work still queued."""
-    workers = min(len(os.sched_getaffinity(0)), _MOST_WORKERS)
-    pool = ProcessPoolExecutor(workers, initializer=_start_worker)
-    try:
-        yield pool
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-def _start_worker() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    # Rows and fonts are many small objects, and by default the collector walks them over and over.
-    gc.freeze()
-    gc.set_threshold(100_000, 2)
 
 
 def _pool_runs(
