@@ -17,7 +17,7 @@ from stallmap.runs import InputError
 TIME_COLUMN = "device_us_p50"
 JUDGED_FROM = 16 << 20
 TOLERANCE = 0.05
-LEAST_SPEED_UP = 15
+LEAST_SPEED_UP = 30
 
 
 @dataclass(frozen=True)

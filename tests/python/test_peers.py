@@ -215,7 +215,7 @@ def test_comm_scope_runs_once_around_whole_runs_and_large_copies_are_marked(mach
         assert row["verdict"] == (verdict if int(row["bytes"]) >= 16 << 20 else "")
 
 
-@pytest.mark.parametrize(("ours", "speed_up", "status"), [(15, "20.0", 0), (25, "12.0", 1)])
+@pytest.mark.parametrize(("ours", "speed_up", "status"), [(8, "37.5", 0), (15, "20.0", 1)])
 def test_one_whole_run_is_timed_against_all_four_parts(machine, peers, ours, speed_up, status):
     peers("comm-scope")
     machine.took(ours, each_part=75)
