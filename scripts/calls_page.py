@@ -18,10 +18,13 @@ if TYPE_CHECKING:
     from stallmap.output.tables import Table
 
 ROOT = Path(__file__).parents[1]
-_DRIVER = ROOT / "results/NVIDIA-H100-80GB-HBM3/580.178.04"
+_RESULTS = ROOT / "results"
 # Named, since a user's own runs go under results/ too. The second has the calls that a default run
 # leaves out.
-REFERENCE_RUNS = [_DRIVER / "20270102T092817Z-vm-old", _DRIVER / "20270102T090928Z-vm"]
+REFERENCE_RUNS = [
+    _RESULTS / "NVIDIA-H200/580.178.04/20270102T120231Z-vm",
+    _RESULTS / "NVIDIA-H100-80GB-HBM3/580.178.04/20270102T090928Z-vm",
+]
 
 _PAGE = """\
 # What each CUDA function waits for

@@ -15,8 +15,8 @@ HEADER = ("Function", "Answer", "Other streams", "Other threads", "Time in it", 
 READING = (
     "Other streams: whether, once the call has returned, work in an unrelated stream waits for a "
     "held one. Other threads: which of their calls cannot return while it waits. Time in it: the "
-    "range over its measured cases, with nothing held; a rough time comes from a few calls in "
-    "one process. An empty cell was not measured."
+    "range over its measured cases, with nothing held; a rough time is of a few lone calls, "
+    "and can be many times that of a call in a loop. An empty cell was not measured."
 )
 
 # The families that time one call at a time, and the values at which they do.
