@@ -23,6 +23,7 @@ from stallmap.compare.timings import cost_sign
 from stallmap.output.figures import (
     COLOURS,
     SavedFigure,
+    draw_and_save,
     label_ticks,
     new_figure,
     ratio_ticks,
@@ -108,13 +109,10 @@ def save_timing_figures(
         figures.append(
             (slug(f"timings-{family}"), f"{family}: every timing, new against old", draw)
         )
-    return [pool.submit(_save, draw, folder, name, title, caption) for name, title, draw in figures]
-
-
-def _save(
-    draw: Callable[[], Figure], folder: Path, name: str, title: str, caption: str
-) -> SavedFigure:
-    return save_figure(draw(), folder, name, title, caption)
+    return [
+        pool.submit(draw_and_save, draw, folder, name, title, caption)
+        for name, title, draw in figures
+    ]
 
 
 def _panel(timed: JudgedTimings, block: Rows) -> _Panel:

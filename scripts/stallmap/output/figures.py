@@ -1,6 +1,7 @@
 """The shared plot style, and saving a figure in every format."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -130,6 +131,13 @@ def save_figure(figure: Figure, folder: Path, name: str, title: str, caption: st
         figure.savefig(f"{stem}.pdf", metadata={"CreationDate": None})
         figure.savefig(f"{stem}.png", dpi=170, pil_kwargs={"compress_level": 2})
     return SavedFigure(name, title, caption, Path(f"{stem}.svg").read_bytes())
+
+
+def draw_and_save(
+    draw: Callable[[], Figure], folder: Path, name: str, title: str, caption: str
+) -> SavedFigure:
+    """For a worker process, which can be sent the means to draw a figure more cheaply than one."""
+    return save_figure(draw(), folder, name, title, caption)
 
 
 def _frame(figure: Figure, title: str, caption: str) -> None:

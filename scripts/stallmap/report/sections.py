@@ -9,7 +9,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from stallmap.output.figures import SavedFigure, save_figure
+from stallmap.output.figures import SavedFigure, draw_and_save
 from stallmap.output.numbers import counted
 from stallmap.output.tables import Table, save_table
 from stallmap.output.text import slug
@@ -49,7 +49,7 @@ class Files:
     def figure(
         self, name: str, draw: Callable[[], Figure], title: str, caption: str
     ) -> Future[SavedFigure]:
-        return self.pool.submit(_draw_and_save, draw, self.folder, name, title, caption)
+        return self.pool.submit(draw_and_save, draw, self.folder, name, title, caption)
 
 
 @dataclass(frozen=True)
@@ -147,9 +147,3 @@ def _notices(sources: list[Source], featured: list[Results]) -> list[str]:
             "They are included here, and marked as disturbed in each family's own tables."
         )
     return notices
-
-
-def _draw_and_save(
-    draw: Callable[[], Figure], folder: Path, name: str, title: str, caption: str
-) -> SavedFigure:
-    return save_figure(draw(), folder, name, title, caption)
