@@ -41,6 +41,17 @@ bool stuck_in_two_holds(Micros patience, Micros ungated, const HoldTrial& stuck)
   return stuck_at_first;
 }
 
+Capacity range_of_counts(Micros patience, const FillTrial& fill) {
+  Capacity range{SIZE_MAX, 0, true};
+  constexpr int kTrials = 3;
+  for (int trial = 0; trial < kTrials; ++trial) {
+    const Limit limit = fill(patience);
+    if (!limit.found) return {limit.value, limit.value, false};
+    range = {std::min(range.lowest, limit.value), std::max(range.highest, limit.value), true};
+  }
+  return range;
+}
+
 }  // namespace
 
 bool decide_waits(Micros ungated, const HoldTrial& stuck) {
@@ -64,20 +75,13 @@ bool decide_waits_by_release(Micros ungated, const ReleaseTrial& trial) {
 }
 
 Capacity decide_capacity(Micros ungated, const FillTrial& fill) {
-  constexpr int kBriefTrials = 4;
-  constexpr int kPatientTrials = 3;
-  const Micros brief = 3 * first_patience(ungated);
-  Capacity range{SIZE_MAX, 0, true};
+  const Micros brief = std::min(3 * first_patience(ungated), kLongestHold / 2);
   std::size_t previous = 0;
   std::size_t most = 0;
-  for (int trial = 0; trial < kBriefTrials + kPatientTrials; ++trial) {
-    const bool patient = trial >= kBriefTrials;
-    const Limit limit = fill(std::min(brief + milliseconds(patient ? 60 : 0), kLongestHold / 2));
+  constexpr int kBriefTrials = 4;
+  for (int trial = 0; trial < kBriefTrials; ++trial) {
+    const Limit limit = fill(brief);
     if (!limit.found) return {limit.value, limit.value, false};
-    if (patient) {
-      range = {std::min(range.lowest, limit.value), std::max(range.highest, limit.value), true};
-      continue;
-    }
     const auto [lowest, highest] = std::minmax({previous, limit.value});
     most = std::max(most, highest);
     // A first count can be a little higher than later ones. A far higher one refutes them.
@@ -85,7 +89,7 @@ Capacity decide_capacity(Micros ungated, const FillTrial& fill) {
     if (trial > 0 && agree) return {lowest, highest, true};
     previous = limit.value;
   }
-  return range;
+  return range_of_counts(std::min(brief + milliseconds(60), kLongestHold / 2), fill);
 }
 
 }  // namespace stallmap
