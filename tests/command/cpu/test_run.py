@@ -3,7 +3,7 @@ import re
 from collections import Counter
 
 
-def test_each_timed_case_runs_in_ten_fresh_processes_in_shuffled_order(toy):
+def test_each_timed_case_runs_in_five_fresh_processes_in_shuffled_order(toy):
     toy("run", "sizes")
     rows = toy.rows("sizes")
     assert set(Counter(row["case"] for row in rows).values()) == {5}
