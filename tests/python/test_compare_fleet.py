@@ -1,5 +1,6 @@
 """scripts/compare.py --fleet, on made-up hosts."""
 
+import functools
 import math
 import re
 from xml.etree import ElementTree
@@ -76,6 +77,24 @@ def test_the_host_that_differs_is_named(fleet, odd, status, words):
 def test_two_slow_hosts_do_not_hide_each_other(fleet):
     slow = {name: host(transfer(seed, slowdown=3)) for seed, name in ((8, "a"), (9, "b"))}
     assert fleet(slow)[:2] == (1, ["a", "b"])
+
+
+@pytest.mark.parametrize("seed", range(100, 104))
+def test_a_few_cases_that_are_a_quarter_slower_do_not_pass(fleet, seed):
+    few = machine.having("launch/", "call:kernel/", "bytes:64/") | machine.having("bytes:256/")
+    slow = machine.families(seed, math.log(1.25) * few, drift_size=0)
+    steady = functools.partial(machine.families, drift_size=0)
+    assert fleet({"odd": (slow, {})}, healthy=5, usual=steady)[:2] == (3, ["odd"])
+
+
+def test_two_hosts_that_are_slow_and_noisy_in_one_case_do_not_hide_each_other(fleet):
+    def erratic(seed):
+        family = transfer(seed, processes=5)
+        for process, factor in enumerate((1.3, 2, 3, 4, 5)):
+            family.rows[2 * process]["total_us_p50"] *= factor
+        return host(family)
+
+    assert fleet({"a": erratic(8), "b": erratic(9)})[:2] == (3, ["a", "b"])
 
 
 def test_hosts_are_compared_within_their_driver(fleet):

@@ -9,11 +9,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from stallmap.compare.coverage import Standing, standings
 from stallmap.compare.exact import is_crowded, span_ends
 from stallmap.compare.results import grouped
 from stallmap.compare.samples import Flags, Floats, by_process, level, process_spread
+from stallmap.compare.sharing import share_variance
 from stallmap.compare.sides import IDENTITY, Side
 from stallmap.compare.timings import Grid, log_costs, set_aside
 from stallmap.runs import Column, Manifest, find_runs, is_disturbed, load_run
@@ -120,16 +122,18 @@ def _read_family(side: Side, family: str) -> Iterator[tuple[Column, Readings]]:
     names = np.array(cases.tolist(), dtype=object)
     for column in columns:
         if column.kind == "timing":
-            values = _timing(grid.fill(log_costs(rows, column)), disturbed, side.quick)
+            values = _timing(grid.fill(log_costs(rows, column)), names, disturbed, side.quick)
         else:
             values = np.vstack([span_ends(rows, column)[1], crowded])
         held = ~np.isnan(values[0])
         yield column, Readings(names[held].tolist(), values[:, held])
 
 
-def _timing(costs: Floats, disturbed: Flags, quick: bool) -> Floats:
+def _timing(costs: Floats, cases: NDArray[np.object_], disturbed: Flags, quick: bool) -> Floats:
     values, kept = set_aside(costs, disturbed)
     typical = level(values)
+    known = np.isfinite(typical.variance)
+    typical[known] = share_variance(typical[known], cases[known].tolist())
     variance = typical.variance * (np.nan if quick else 1)
     second_slowest = -np.sort(-by_process(values), 1)[:, :2][:, -1]
     spread = process_spread(values)

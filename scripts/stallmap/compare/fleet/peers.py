@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from stallmap.compare.cases import family_of
-from stallmap.compare.chance import confirmed_rises, real_rises
+from stallmap.compare.chance import confirmed_rises
 from stallmap.compare.coverage import (
     NO_VALUE,
     NOT_ASKED,
@@ -17,11 +17,7 @@ from stallmap.compare.coverage import (
 )
 from stallmap.compare.exact import WOBBLE, Span, SpanPair
 from stallmap.compare.fleet.hosts import OK, Host, Key
-from stallmap.compare.judgement import (
-    HALFWAY_TO_DOUBLE,
-    STRAGGLERS_TOTAL,
-    assumed_drift,
-)
+from stallmap.compare.judgement import STRAGGLERS_TOTAL, assumed_drift, too_slow_to_pass
 from stallmap.compare.requests import asked_for_all
 from stallmap.compare.results import Outcome, Result
 from stallmap.compare.rules import Rules
@@ -158,9 +154,7 @@ def _compare_timings(tables: list[_Table], standouts: list[Standout], rules: Rul
     luck = np.hypot(spread, median(spread, 1)[:, None]).ravel()
     margin = np.fmax(math.log1p(rules.tolerance), math.log1p(assumed_drift(rules, True)) + luck)
     slower, faster = (confirmed_rises(one, margin) & calm for one in (estimate, -estimate))
-    suspect = real_rises(estimate, rules.large)
-    # However noisy the timing, no host passes that is far beyond every other.
-    suspect |= _beyond_the_rest(levels).ravel() >= rules.large + HALFWAY_TO_DOUBLE
+    suspect = too_slow_to_pass(estimate, rules, looks=len(standouts))
     suspect |= _beyond_the_rest(slowest).ravel() >= rules.large + STRAGGLERS_TOTAL / 2
     blind = ~(slower | (from_median.interval()[1] < rules.large)) & np.isfinite(estimate.shift)
 
