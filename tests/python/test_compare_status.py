@@ -51,6 +51,13 @@ def test_a_host_that_got_faster_cannot_clear_a_timing(compared):
     assert compared([loaded], [transfer(1, slowdown=2)]).status == 3
 
 
+def test_a_gain_that_may_be_the_hosts_cannot_clear_the_timings_without_it(compared):
+    def sped_up(by):
+        return [slowed(transfer(1), 1 / by, lambda row: row["bytes"] <= 4096)]
+
+    assert [compared([transfer()], sped_up(by)).status for by in (1.1, 1.27, 3)] == [0, 3, 0]
+
+
 def test_a_host_without_controls_confirms_only_what_another_machine_would(compared):
     old = transfer()
     old.host_read_gbps = []

@@ -16,6 +16,8 @@ DRIFT_IN_DEVIATIONS = 3
 # A timing can follow a control to this power: a call whose caches a neighbour empties takes
 # six times as long beside memory that is 1.6 times slower.
 HOST_POWER = 4
+# A gain that this share of the timings made, and that is not confirmed, may be the host's.
+MANY_TIMINGS = 0.25
 # A large slowdown shows smaller half of the time, so suspicion starts this far below it.
 SHORTFALL = math.log(1.25 / 1.18)
 # A shift is no accident if its 99% confidence interval lies above no change.
@@ -39,6 +41,7 @@ class Judgement:
     unconfirmed: Flags  # Moved beyond the tolerance, but drift, the host or chance may explain it.
     suspect: Flags  # Unconfirmed, and too slow to pass.
     erratic: Flags  # Suspect for some of its processes or runs alone.
+    hidden: Floats  # How much of a slowdown a faster host may have hidden.
     detectable: Floats  # The smallest slowdown that is ruled out.
     judged: Flags
 
@@ -56,7 +59,8 @@ def judge(timings: Timings, rules: Rules) -> Judgement:
     suspect = (whole | erratic) & ~(confirmed & (estimate.shift > 0))
     confirmed &= ~suspect
     moved = moved_beyond(estimate, math.log1p(rules.tolerance))
-    detectable = _rule_out(timings, estimate)
+    hidden = _gain_of_host(timings, estimate.shift[~confirmed])
+    detectable = _rule_out(timings, estimate, hidden)
     return Judgement(
         estimate=estimate,
         margin=margin,
@@ -65,6 +69,7 @@ def judge(timings: Timings, rules: Rules) -> Judgement:
         unconfirmed=(moved | suspect) & ~confirmed,
         suspect=suspect,
         erratic=erratic & suspect,
+        hidden=hidden,
         detectable=detectable,
         judged=(confirmed & (estimate.shift > 0)) | ((detectable < rules.large) & ~suspect),
     )
@@ -150,11 +155,19 @@ def _erratic(timings: Timings, rules: Rules) -> Flags:
     return np.asarray(erratic)
 
 
-def _rule_out(timings: Timings, estimate: Estimate) -> Floats:
+def _gain_of_host(timings: Timings, unexplained: Floats) -> Floats:
+    """By the controls, or by what many timings gained, since those feel the host far more."""
+    by_controls = np.array([timings.host.sure_gain.get(family, 0.0) for family in timings.families])
+    shifts = unexplained[np.isfinite(unexplained)]
+    if timings.samples.paired or not len(shifts):
+        return by_controls
+    return np.asarray(np.maximum(by_controls, -np.quantile(shifts, MANY_TIMINGS)))
+
+
+def _rule_out(timings: Timings, estimate: Estimate, hidden: Floats) -> Floats:
     """The slowdown that each timing rules out. NaN if it rules out none."""
     low, high = estimate.interval()
-    # A host that got faster hides as much of a slowdown.
-    high = high + np.array([timings.host.sure_gain.get(family, 0) for family in timings.families])
+    high = high + hidden
     # A disturbance on one side did no harm if the sides agree. On both, it can drown anything.
     choices = [high, np.maximum(high, -low), np.full_like(high, np.nan)]
     return np.asarray(np.choose(timings.disturbed_sides, choices))

@@ -123,8 +123,8 @@ class JudgedTimings:
             return "the GPU was throttled or shared"
         if math.isnan(self.judgement.estimate.variance[row]):
             return "too few processes"
-        gain = self.timings.host.sure_gain.get(self.timings.families[row], 0)
-        return "the host got faster" if gain > WORTH_A_NOTICE else "too much spread"
+        helped = self.judgement.hidden[row] > WORTH_A_NOTICE
+        return "the host may have got faster" if helped else "too much spread"
 
     def _ratio(self, rows: list[int]) -> Ratio | None:
         if len(rows) == 1 or self.timings.quick:
