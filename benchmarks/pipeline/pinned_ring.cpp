@@ -13,7 +13,8 @@ namespace stallmap {
 namespace {
 
 // One for each stage of a job, and one queued behind them.
-constexpr std::size_t kTransfers = 4;
+constexpr std::size_t kRoundTripTransfers = 4;
+constexpr std::size_t kUploadTransfers = 2;
 constexpr std::size_t kLine = 64;
 
 void copy_streaming(std::byte* to, const std::byte* from, std::size_t bytes) {
@@ -86,7 +87,7 @@ PinnedRing::PinnedRing(const View& ring, std::size_t piece_bytes, std::size_t he
       piece_bytes_(piece_bytes),
       slots_(ring.size / piece_bytes),
       stores_(stores),
-      transfers_(kTransfers),
+      transfers_(kRoundTripTransfers),
       team_(helpers + 1) {}
 
 void PinnedRing::start(Job job) {
@@ -148,22 +149,24 @@ void PinnedRing::send(Transfer& transfer, std::size_t first, std::size_t end) {
 }
 
 void PinnedRing::submit() {
-  const std::size_t longest = std::max<std::size_t>(slots_ / (2 * kTransfers), 1);
+  const std::size_t at_once = job_.output != nullptr ? kRoundTripTransfers : kUploadTransfers;
+  // Each transfer costs the link a few microseconds, so they are as long as half the ring allows.
+  const std::size_t longest = std::max<std::size_t>(slots_ / (2 * at_once), 1);
   std::size_t ready = 0;
   std::size_t sent = 0;
   std::size_t oldest = 0;
   std::size_t next = 0;
   while (freed_ < pieces_ && !team_.cancelled()) {
     while (ready < pieces_ && filled_[ready]) ++ready;
-    if (ready > sent && next - oldest < kTransfers) {
+    if (ready > sent && next - oldest < at_once) {
       const std::size_t ring_end = sent - sent % slots_ + slots_;
       const std::size_t end = std::min({ready, ring_end, sent + longest});
-      send(transfers_[next++ % kTransfers], sent, end);
+      send(transfers_[next++ % at_once], sent, end);
       sent = end;
     }
     // Nothing to send or to poll: with few CPUs, the helpers need this one.
     if (oldest == next) std::this_thread::yield();
-    if (const Transfer& transfer = transfers_[oldest % kTransfers];
+    if (const Transfer& transfer = transfers_[oldest % at_once];
         oldest < next && finished(cudaEventQuery(transfer.done.get()))) {
       landed_ = transfer.end;
       ++oldest;

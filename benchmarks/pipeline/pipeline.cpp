@@ -19,10 +19,8 @@ const auto ring_bytes =
 const auto piece_bytes =
     number_axis("piece_bytes", "What a thread copies at a time", "bytes", 4 * KiB, 64 * MiB);
 // Where the stores are `auto`, the case has no `threads` either: a trial chooses both.
-const auto stores = choice_axis(
-    "stores",
-    "Plain, past the caches, pushed to the shared cache, the same with prefetches, or by trial",
-    {"cached", "streaming", "demoted", "prefetched", "auto"});
+const auto stores = choice_axis("stores", "How a thread writes into the ring",
+                                {"cached", "streaming", "demoted", "prefetched", "auto"});
 const auto named_stores = Axis<Stores>{stores};
 
 const Note chosen{"chosen", "The stores, threads and sizes that the ring's trial chose"};

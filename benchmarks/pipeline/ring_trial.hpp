@@ -10,6 +10,7 @@ namespace stallmap {
 using RingTimer = std::function<double(const RingShape&)>;
 
 /// The stores, and as much of the memory and threads of `widest`, as do the job soonest here.
+/// `widest` holds at least one piece, and has a thread.
 RingShape choose_by_trial(const RingShape& widest, const RingTimer& time_one);
 
 }  // namespace stallmap

@@ -9,21 +9,32 @@ namespace {
 
 constexpr RingShape kWidest{1 << 25, 1 << 18, 14, Stores::cached};
 
-TEST(RingTrial, FindsTheQuickestShapeThoughTwoRunsInThreeAreHeldUp) {
+TEST(RingTrial, FindsTheQuickestShapeThoughEveryOtherRunIsHeldUp) {
   std::mt19937 random(1);
   for (const Stores stores :
        {Stores::cached, Stores::streaming, Stores::demoted, Stores::prefetched}) {
     for (const std::size_t threads : {14, 10, 7}) {
-      const std::size_t calm = random() % 3;
+      const std::size_t calm = random() % 2;
       std::size_t runs = 0;
       const RingShape chosen = choose_by_trial(kWidest, [&](const RingShape& shape) {
-        const double held_up = runs++ % 3 == calm ? 0 : static_cast<double>(random() % 1000);
+        const double held_up = runs++ % 2 == calm ? 0 : static_cast<double>(random() % 1000);
         return 100 + (shape.stores != stores ? 9 : 0) + (shape.threads != threads ? 5 : 0) +
                (shape.bytes != kWidest.bytes ? 2 : 0) + held_up;
       });
       EXPECT_EQ(chosen, (RingShape{kWidest.bytes, kWidest.piece_bytes, threads, stores}));
-      EXPECT_EQ(runs, 27);
+      EXPECT_EQ(runs, 38);
     }
+  }
+}
+
+TEST(RingTrial, NoQuietSpellOfTheHostMakesASlowerShapeWin) {
+  for (std::size_t spell = 0; spell < 38; ++spell) {
+    std::size_t runs = 0;
+    const RingShape chosen = choose_by_trial(kWidest, [&](const RingShape& shape) {
+      const bool quiet = runs++ == spell;
+      return (shape == kWidest ? 100 : 108) * (quiet ? 0.8 : 1);
+    });
+    EXPECT_EQ(chosen, kWidest) << spell;
   }
 }
 
