@@ -22,8 +22,8 @@ _RESULTS = ROOT / "results"
 # Named, since a user's own runs go under results/ too. The second has the calls that a default run
 # leaves out.
 REFERENCE_RUNS = [
-    _RESULTS / "NVIDIA-H200/580.178.04/20270102T120231Z-vm",
-    _RESULTS / "NVIDIA-H100-80GB-HBM3/580.178.04/20270102T090928Z-vm",
+    _RESULTS / "NVIDIA-H200/580.178.04/20270102T141527Z-vm",
+    _RESULTS / "NVIDIA-H100-80GB-HBM3/580.178.04/20270102T140505Z-vm",
 ]
 
 _PAGE = """\
