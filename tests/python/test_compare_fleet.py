@@ -87,10 +87,11 @@ def test_a_few_cases_that_are_a_quarter_slower_do_not_pass(fleet, seed):
     assert fleet({"odd": (slow, {})}, healthy=5, usual=steady)[:2] == (3, ["odd"])
 
 
-def test_two_hosts_that_are_slow_and_noisy_in_one_case_do_not_hide_each_other(fleet):
+@pytest.mark.parametrize("factors", [(1.3, 2, 3, 4, 5), (1, 1, 1, 20, 20)])
+def test_two_hosts_that_are_slow_and_noisy_in_one_case_do_not_hide_each_other(fleet, factors):
     def erratic(seed):
         family = transfer(seed, processes=5)
-        for process, factor in enumerate((1.3, 2, 3, 4, 5)):
+        for process, factor in enumerate(factors):
             family.rows[2 * process]["total_us_p50"] *= factor
         return host(family)
 

@@ -155,7 +155,8 @@ def _compare_timings(tables: list[_Table], standouts: list[Standout], rules: Rul
     margin = np.fmax(math.log1p(rules.tolerance), math.log1p(assumed_drift(rules, True)) + luck)
     slower, faster = (confirmed_rises(one, margin) & calm for one in (estimate, -estimate))
     suspect = too_slow_to_pass(estimate, rules, looks=len(standouts))
-    suspect |= _beyond_the_rest(slowest).ravel() >= rules.large + STRAGGLERS_TOTAL / 2
+    straggling = slowest - median(slowest, 1)[:, None]
+    suspect |= straggling.ravel() >= rules.large + STRAGGLERS_TOTAL / 2
     blind = ~(slower | (from_median.interval()[1] < rules.large)) & np.isfinite(estimate.shift)
 
     for row, at in np.argwhere(blind.reshape(levels.shape)).tolist():
@@ -194,8 +195,3 @@ def _against_peers(own: Estimate) -> tuple[Estimate, Estimate]:
         return Estimate(both.shift.ravel(), both.variance.ravel(), both.freedom.ravel())
 
     return beside(scatter), beside(scatter / np.maximum(hosts, 1))
-
-
-def _beyond_the_rest(values: Floats) -> Floats:
-    """By how much each host exceeds the runner-up, which is positive for the slowest alone."""
-    return np.asarray(values + np.sort(-values, 1)[:, 1:2])
