@@ -91,8 +91,7 @@ def _estimate(timings: Timings, samples: Samples) -> Estimate:
     if timings.quick:
         estimate.variance[:] = np.nan
     for block in timings.blocks:
-        rows = block[np.isfinite(estimate.variance[block])]
-        estimate[rows] = share_variance(estimate[rows], [timings.cases[row] for row in rows])
+        estimate[block] = share_variance(estimate[block], [timings.cases[row] for row in block])
     return estimate
 
 

@@ -1,6 +1,7 @@
 """Share variance among related timings, so that a few processes go further than they do alone."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import replace
 
 import numpy as np
@@ -19,8 +20,15 @@ def share_variance(estimate: Estimate, cases: Sequence[str]) -> Estimate:
     """Smyth's moderated variance, fitted by moments, except that no variance is ever lowered.
 
     A timing that looks far steadier than its relatives was probably lucky. One that looks far
-    noisier may have two modes, and keeps its own variance.
+    noisier may have two modes, and keeps its own variance. One without a variance takes no part.
     """
+    known = np.flatnonzero(np.isfinite(estimate.variance))
+    shared = deepcopy(estimate)
+    shared[known] = _moderated(estimate[known], [cases[row] for row in known.tolist()])
+    return shared
+
+
+def _moderated(estimate: Estimate, cases: Sequence[str]) -> Estimate:
     if len(cases) < FEWEST_TO_SHARE:
         return estimate
     half = estimate.freedom / 2

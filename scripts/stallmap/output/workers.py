@@ -1,4 +1,4 @@
-"""The processes that share the drawing of figures and the writing of tables."""
+"""The processes that share the reading of runs, and the writing of figures and tables."""
 
 import gc
 import os
@@ -11,9 +11,9 @@ _MOST_WORKERS = 12  # Each costs memory, and there are only a few dozen figures 
 
 
 @contextmanager
-def worker_pool() -> Iterator[Executor]:
+def worker_pool(most: int = _MOST_WORKERS) -> Iterator[Executor]:
     """Ctrl-C is left to the parent, and an error drops the work still queued."""
-    workers = min(len(os.sched_getaffinity(0)), _MOST_WORKERS)
+    workers = min(len(os.sched_getaffinity(0)), most)
     pool = ProcessPoolExecutor(workers, initializer=_start_worker)
     try:
         yield pool

@@ -1,15 +1,12 @@
 """The hosts of a fleet, each reduced to a few numbers a case so that hundreds fit in memory."""
 
-import os
 import sys
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from stallmap.compare.coverage import Standing, standings
 from stallmap.compare.exact import is_crowded, span_ends
@@ -18,6 +15,7 @@ from stallmap.compare.samples import Flags, Floats, by_process, level, process_s
 from stallmap.compare.sharing import share_variance
 from stallmap.compare.sides import IDENTITY, Side
 from stallmap.compare.timings import Grid, log_costs, set_aside
+from stallmap.output.workers import worker_pool
 from stallmap.runs import Column, Manifest, find_runs, is_disturbed, load_run
 
 MOST_WORKERS = 8
@@ -54,12 +52,8 @@ class Host:
 
 def load_fleet(folder: Path) -> list[list[Host]]:
     """The hosts, in groups of peers."""
-    workers = min(MOST_WORKERS, len(os.sched_getaffinity(0)))
-    pool = ProcessPoolExecutor(workers)
-    try:
+    with worker_pool(MOST_WORKERS) as pool:
         runs = [_share_names(host) for host in pool.map(_load_host, find_runs([folder]))]
-    finally:
-        pool.shutdown(cancel_futures=True)
     runs.sort(key=lambda host: (not host.manifest.quick, host.manifest.started))
     return [
         sorted(map(_latest, grouped(peers, _identity)), key=lambda host: host.name)
@@ -122,18 +116,17 @@ def _read_family(side: Side, family: str) -> Iterator[tuple[Column, Readings]]:
     names = np.array(cases.tolist(), dtype=object)
     for column in columns:
         if column.kind == "timing":
-            values = _timing(grid.fill(log_costs(rows, column)), names, disturbed, side.quick)
+            costs = grid.fill(log_costs(rows, column))
+            values = _timing(costs, names.tolist(), disturbed, side.quick)
         else:
             values = np.vstack([span_ends(rows, column)[1], crowded])
         held = ~np.isnan(values[0])
         yield column, Readings(names[held].tolist(), values[:, held])
 
 
-def _timing(costs: Floats, cases: NDArray[np.object_], disturbed: Flags, quick: bool) -> Floats:
+def _timing(costs: Floats, cases: list[str], disturbed: Flags, quick: bool) -> Floats:
     values, kept = set_aside(costs, disturbed)
-    typical = level(values)
-    known = np.isfinite(typical.variance)
-    typical[known] = share_variance(typical[known], cases[known].tolist())
+    typical = share_variance(level(values), cases)
     variance = typical.variance * (np.nan if quick else 1)
     second_slowest = -np.sort(-by_process(values), 1)[:, :2][:, -1]
     spread = process_spread(values)
