@@ -1,7 +1,4 @@
-cmake_minimum_required(VERSION 3.25)
-if(POLICY CMP0177)
-  cmake_policy(SET CMP0177 NEW)
-endif()
+cmake_minimum_required(VERSION 4.4)
 
 project(stallmap VERSION 0.2.0 LANGUAGES NONE)
 
@@ -33,7 +30,7 @@ include(cmake/Cuda.cmake)
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
-set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)

@@ -1,7 +1,3 @@
-# Debian 12's CMake fails on toolkits that no longer have this library, which stallmap does not use.
-if(CMAKE_VERSION VERSION_LESS 3.26)
-  add_library(CUDA::nvToolsExt INTERFACE IMPORTED)
-endif()
 find_package(CUDAToolkit 12.4 REQUIRED)
 
 # Machine code for every generation that the toolkit knows, and PTX for later ones.

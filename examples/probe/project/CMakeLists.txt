@@ -1,13 +1,9 @@
 # A project of its own, as yours would be:
 #   cmake -S examples/probe/project -B DIR -DCMAKE_PREFIX_PATH=WHERE_STALLMAP_IS_INSTALLED
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(uses_stallmap LANGUAGES CXX)
 
 find_package(stallmap 0.2 REQUIRED)
-# CMake 3.25 fails on toolkits that no longer have this library.
-if(CMAKE_VERSION VERSION_LESS 3.26)
-  add_library(CUDA::nvToolsExt INTERFACE IMPORTED)
-endif()
 find_package(CUDAToolkit REQUIRED)
 
 add_executable(uses_stallmap main.cpp)

@@ -44,9 +44,19 @@ def test_it_installs_only_what_is_missing_says_so_and_runs_the_preset(machine, t
     for command, missing in (("bench", "libfmt-dev"), ("test", "libfmt-dev libgtest-dev")):
         result, log = run(tmp_path, command)
         assert (result.returncode, result.stderr) == (0, f"Installing with apt-get: {missing}\n")
-        assert log[-4].endswith(f"install -y --no-install-recommends {missing}")
+        assert log[-5].endswith(f"install -y --no-install-recommends {missing}")
         assert log[-2].startswith(f"cmake --build --preset {command} --parallel ")
         assert log[-1] == f"ctest --preset {command}"
+
+
+def test_a_cmake_that_is_too_old_is_replaced_from_pypi(machine, tmp_path):
+    for name in ("make", "addr2line", "g++"):
+        machine(name)
+    machine("cmake", "exit 1")
+    machine("python3", 'test "$2" != venv')
+    result, log = run(tmp_path, "bench")
+    assert result.stderr == "Installing with pip into build/cmake: cmake\n"
+    assert log[-1] == "python3 -m venv build/cmake"
 
 
 def test_where_nothing_can_be_installed_it_gives_the_package_command(machine, tmp_path):
@@ -54,13 +64,13 @@ def test_where_nothing_can_be_installed_it_gives_the_package_command(machine, tm
     result, _ = run(tmp_path, "bench")
     lines = result.stderr.splitlines()
     assert (result.returncode, len(lines), lines[1]) == (2, 4, "no network")
-    assert lines[-1].startswith("  apt-get update && apt-get install g++ make cmake")
+    assert lines[-1].startswith("  apt-get update && apt-get install g++ make binutils")
 
 
 def test_a_library_that_cannot_be_downloaded_gets_the_package_command(machine, tmp_path):
     machine("git", "exit 128")
     (tmp_path / "CMakeLists.txt").write_text(
-        "cmake_minimum_required(VERSION 3.25)\nproject(trial CXX)\n"
+        "cmake_minimum_required(VERSION 4.4)\nproject(trial CXX)\n"
         f'include("{ROOT}/cmake/Packages.cmake")\ninclude("{ROOT}/cmake/Dependencies.cmake")\n'
     )
     result = subprocess.run(
