@@ -17,6 +17,7 @@ set(STALLMAP_FAMILIES
   allocation
   fragments
   pipeline
+  cost
   profiler
 )
 set(STALLMAP_FAMILIES ${STALLMAP_FAMILIES} PARENT_SCOPE)

@@ -149,6 +149,7 @@ Family aliasing_family() {
             return Footprint{{{"device", 0}, bytes}, {{"pinned", 0}, bytes}};
           },
       .environment = environment,
+      .revisited = [](const Case& point) { return point.has(priority); },
       .shares_workers = true};
 }
 

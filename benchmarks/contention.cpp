@@ -1,4 +1,3 @@
-#include <random>
 
 #include "benchmarks/shared/columns.hpp"
 #include "benchmarks/shared/worker_rig.hpp"
@@ -22,10 +21,14 @@ const auto work = choice_axis<Work>(
 const Timing serial_us{"serial_us_p50", "Median time for the same work in one stream"};
 const Timing overlap =
     Timing{"overlap", "Serial time over time in all streams", "ratio", Better::higher}.unjudged();
-const Timing probe_p50{"probe_us_p50", "Median round trip of a small operation beside the work"};
+const Timing probe_p50{"probe_us_p50",
+                       "Median round trip of a small operation issued behind the work"};
 const Timing probe_p99 =
     Timing{"probe_us_p99", "99th percentile of the small operation's round trip"}.unjudged();
 
+// How many streams the default cases have.
+constexpr std::size_t kOfEveryKind = 4;
+constexpr std::size_t kMostNonblocking = 32;
 constexpr std::size_t kCopyBytes = MiB;
 constexpr std::uint64_t kKernelNs = 40'000;
 // The bandwidth kernels go round an arena that no cache can hold.
@@ -75,6 +78,9 @@ void measure(Rig& rig, const Case& point, Measurement& results) {
   if (point.has(axis::src))
     copy.emplace(rig, point[axis::src], Memory::device, Region{count * kCopyBytes});
   const Item item = work_item(rig, point[work], copy);
+  // Streams take hardware queues in the order of their making, which no earlier case may decide.
+  for (std::size_t i = 0; i <= kOfEveryKind; ++i) rig.stream(StreamKind::blocking, i);
+  for (std::size_t i = 0; i <= kMostNonblocking; ++i) rig.stream(StreamKind::nonblocking, i);
   std::vector<cudaStream_t> streams;
   for (std::size_t i = 1; i <= count; ++i) streams.push_back(rig.stream(kind, i));
 
@@ -87,7 +93,7 @@ void measure(Rig& rig, const Case& point, Measurement& results) {
       check(cudaStreamSynchronize(cudaStreamPerThread));
     });
   };
-  const Budget budget{.time = Micros(1000)};
+  const Budget budget{.time = Micros(500)};
   const double total = results
                            .sample(budget, round,
                                    [&] {
@@ -111,25 +117,31 @@ void measure(Rig& rig, const Case& point, Measurement& results) {
     check(cudaStreamSynchronize(own));
   };
   probe();
-  Background load(round);
-  // At random moments of a round: back to back, most probes would fall into the gaps between
-  // rounds.
-  std::mt19937 random(std::random_device{}());
-  std::uniform_real_distribution<double> phase(0, total);
-  const Series beside =
-      results.sample({.time = Micros(10'000), .fewest = 12, .warm_up = false}, [&] {
-        pause_for(Micros(phase(random)));
-        return time_us(probe);
-      });
-  load.stop();
+  // Straight after the last item, so that every probe finds the same work ahead of it.
+  const auto probe_behind_work = [&] {
+    if (kind != StreamKind::per_thread) {
+      for (std::size_t i = 0; i < count; ++i) item(i, streams[i]);
+      return time_us(probe);
+    }
+    double took = 0;
+    team.run_in_order([&](std::size_t index) { item(index, cudaStreamPerThread); },
+                      [&] { took = time_us(probe); });
+    return took;
+  };
+  const Series beside = results.sample({.time = Micros(1000), .fewest = 5}, [&] {
+    const double took = probe_behind_work();
+    drain();
+    return took;
+  });
   results.set(probe_p50, beside.median());
   results.set(probe_p99, beside.p99());
   results.set(column::samples, static_cast<double>(beside.values.size()));
 }
 
 std::vector<Grid> grids() {
-  const Grid stem =
-      Grid{}.over(axis::stream, {StreamKind::nonblocking}).over(axis::streams, geometric(1, 32, 2));
+  const Grid stem = Grid{}
+                        .over(axis::stream, {StreamKind::nonblocking})
+                        .over(axis::streams, geometric(1, kMostNonblocking, 2));
   const Grid kernels =
       stem.only(work, {Work::small_kernel, Work::filling_kernel, Work::bandwidth_kernel});
   const Grid copies =
@@ -140,8 +152,8 @@ std::vector<Grid> grids() {
               .over(axis::src, kAllMemory)
               .over(axis::streams, {1, 4, 16}),
           copies.over(axis::src, {Memory::pageable}).over(axis::streams, {1, 4, 16}),
-          kernels.only(axis::stream, kAllStreams).over(axis::streams, {4}),
-          copies.only(axis::stream, kAllStreams).over(axis::streams, {4})};
+          kernels.only(axis::stream, kAllStreams).over(axis::streams, {kOfEveryKind}),
+          copies.only(axis::stream, kAllStreams).over(axis::streams, {kOfEveryKind})};
 }
 
 Footprint footprint(const Case& point) {
@@ -196,9 +208,14 @@ Family contention_family() {
                       {"overlap"},
                       "",
                       {{"streams", {"4"}}, {"src", {"", "pinned"}}}}},
-           .quick = quick()},
+           .quick = quick(),
+           .revisions = {{&probe_p50, 2}, {&probe_p99, 2}}},
       .measure = with_rig(measure),
       .footprint = footprint,
+      .revisited =
+          [](const Case& point) {
+            return point.find(axis::src) != Memory::pageable || point[axis::streams] <= 4;
+          },
       .shares_workers = true};
 }
 

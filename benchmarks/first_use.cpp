@@ -116,20 +116,45 @@ void measure_cost(Rig& rig, const Case& point, const Operation& first, Measureme
   cudaStream_t own = rig.stream(StreamKind::nonblocking);
   cudaStream_t idle = rig.stream(StreamKind::nonblocking, 1);
   std::optional<Background> uploader;
+  std::atomic<std::size_t> uploads = 0;
   if (point[use] == "kernel-beside-copies") {
-    uploader.emplace(
-        make_operation(
-            rig, Case::from_name(
-                     "call:cudaMemcpy/src:pageable/dst:device/bytes:16777216/stream:per-thread"))
-            .issue);
+    const Operation upload = make_operation(
+        rig, Case::from_name(
+                 "call:cudaMemcpy/src:pageable/dst:device/bytes:16777216/stream:per-thread"));
+    uploader.emplace([&uploads, upload] {
+      ++uploads;
+      upload.issue();
+    });
   }
   round_trip(idle);
+
+  // The bystander starts only if the first use lasts, or the two would race for the driver's lock.
+  constexpr Micros kHeadStart(100);
   Series launches;
-  Background bystander([&] {
-    launches.add(time_us([&] { check(kernels::empty(0, idle)); }));
-    std::this_thread::sleep_for(Micros(50));
+  std::atomic<bool> ready = false;
+  std::atomic<bool> begun = false;
+  std::atomic<bool> over = false;
+  ThreadTeam bystander(1);
+  bystander.start([&](std::size_t) {
+    round_trip(idle);
+    for (ready = true; !begun && !bystander.cancelled();) std::this_thread::yield();
+    pause_for(kHeadStart);
+    do {
+      launches.add(time_us([&] { check(kernels::empty(0, idle)); }));
+      pause_for(kHeadStart);
+    } while (!over && !bystander.cancelled());
   });
+  while (!ready && !bystander.cancelled()) std::this_thread::yield();
+
   const auto take = [&] {
+    // All but the first use itself is warm, and an upload is always as far along.
+    for (int trip = 0; trip < 20; ++trip) round_trip(own);
+    if (uploader) {
+      const std::size_t earlier = uploads;
+      spin_until([&] { return uploads != earlier; }, std::chrono::seconds(1));
+      pause_for(kHeadStart);
+    }
+    begun = true;
     const Stopwatch watch;
     first.issue();
     const double in_call = watch.us();
@@ -137,13 +162,12 @@ void measure_cost(Rig& rig, const Case& point, const Operation& first, Measureme
     return std::array{watch.us(), in_call};
   };
   const auto [total, call] = results.sample(kOnceCold, take);
-  bystander.stop();
+  over = true;
+  bystander.wait();
   results.set(call_us, call.max());
   results.set(total_us, total.max());
   results.set(again_us, take()[0]);
-  // Its first launch, which binds the context to the thread, came before.
-  launches.values.erase(launches.values.begin());
-  if (!launches.values.empty()) results.set(bystander_us, launches.max());
+  results.set(bystander_us, launches.max());
   if (uploader) uploader->stop();
 }
 
@@ -206,7 +230,8 @@ Family first_use_family() {
                             "",
                             {{"measure", {"cost"}}},
                             true}},
-                 .quick = quick()},
+                 .quick = quick(),
+                 .revisions = {{&call_us, 2}, {&total_us, 2}, {&again_us, 2}, {&bystander_us, 2}}},
       .measure = measure,
       // The stack is set aside for every thread that the GPU can hold, up to about 300,000.
       .footprint =

@@ -200,6 +200,19 @@ std::vector<Plot> plots() {
            {{"measure", {"wait"}}}}};
 }
 
+std::string headline(const Schema& /*schema*/, const std::vector<Row>& rows) {
+  const Grid lone = Grid{}
+                        .only(axis::measure, {"latency"})
+                        .only(axis::call, {"cudaLaunchKernel"})
+                        .only(axis::stream, {StreamKind::nonblocking})
+                        .only(axis::bytes, {0})
+                        .only(kernel_count, {1});
+  const auto call = typical(rows, lone, column::call_us);
+  if (!call) return "";
+  return "Launching an empty kernel: " + *call + " in the call, " +
+         typical(rows, lone, column::total_us).value() + " until it is seen done.\n";
+}
+
 Grid quick() { return usual_calls(); }
 
 }  // namespace
@@ -217,7 +230,8 @@ Family launch_family() {
                  .quick = quick()},
       .measure = with_rig(measure),
       .revisited = [](const Case&) { return true; },
-      .pauses_between_samples = true};
+      .pauses_between_samples = true,
+      .headline = headline};
 }
 
 }  // namespace stallmap

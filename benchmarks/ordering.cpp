@@ -50,21 +50,20 @@ void measure(Rig& rig, const Case& point, Measurement& results) {
     drain();
   };
   armed_early.arm = [] {};
-  results.set(later_waits, decide_waits(usual, [&](Micros patience) {
-                bool control_stuck = false;
-                bool call_stuck = false;
-                bool stuck = false;
-                while_held(process_gate(), armed_early, held_stream, [&](const Hold& hold) {
-                  control_stuck = hold.blocks(kAmple, control);
-                  call_stuck = hold.blocks(kAmple + 2 * ungated, operation.issue);
-                  stuck = hold.blocks(patience, [&] { round_trip(later_stream); });
-                });
-                if (control_stuck)
-                  throw Unsupported("the later stream is stuck even without the call");
-                if (call_stuck)
-                  throw Unstable("the call waited in one trial and returned in another");
-                return stuck;
-              }));
+  const auto later_stuck = [&](Micros patience) {
+    bool control_stuck = false;
+    bool call_stuck = false;
+    bool stuck = false;
+    while_held(process_gate(), armed_early, held_stream, [&](const Hold& hold) {
+      control_stuck = hold.blocks(kAmple, control);
+      call_stuck = hold.blocks(kAmple + 2 * ungated, operation.issue);
+      stuck = hold.blocks(patience, [&] { round_trip(later_stream); });
+    });
+    if (control_stuck) throw Unsupported("the later stream is stuck even without the call");
+    if (call_stuck) throw Unstable("the call waited in one trial and returned in another");
+    return stuck;
+  };
+  results.set(later_waits, decide_waits(usual, later_stuck, gpu_crowded));
   operation.verify();
 }
 

@@ -37,7 +37,7 @@ void measure_capacity(Rig& rig, const Case& point, Measurement& results) {
   for (std::size_t lane = 0; lane < lanes; ++lane) {
     ungated = warm_up(operations.emplace_back(make_operation(rig, point, lane)));
   }
-  const Capacity found = decide_capacity(ungated, [&](Micros patience) {
+  const auto fill = [&](Micros patience) {
     Limit limit{};
     while_held(process_gate(), {.prepare = operations[0].prepare}, rig.stream(point[axis::stream]),
                [&](const Hold& hold) {
@@ -49,7 +49,8 @@ void measure_capacity(Rig& rig, const Case& point, Measurement& results) {
                      [&] { hold.open(); });
                });
     return limit;
-  });
+  };
+  const Capacity found = decide_capacity(ungated, fill, gpu_crowded);
   for (const auto& operation : operations) operation.verify();
   results.set(capacity, found.lowest);
   results.set(capacity_max, found.highest);

@@ -25,7 +25,8 @@ const Verdict victim_waits{"victim_waits", "The victim's call cannot return unti
 const Timing unheld_us =
     Timing{"unheld_us", "Time in the first thread's call with nothing held; a few samples"}
         .unjudged();
-const Timing victim_p50{"victim_us_p50", "Median time in the victim's call"};
+const Timing victim_p50{"victim_us_p50",
+                        "Median time in the victim's call, made a third into the slow one"};
 const Timing victim_p99 =
     Timing{"victim_us_p99", "99th percentile of time in the victim's call"}.unjudged();
 const Timing victim_max = Timing{"victim_us_max", "Longest time in the victim's call"}.unjudged();
@@ -65,68 +66,88 @@ void measure_wait(Rig& rig, const Case& point, Measurement& results) {
   if (waits_for_stream(process_gate(), second, ungated, own)) {
     throw Unsupported("the second thread's call waits for the held stream even when it is alone");
   }
-  results.set(victim_waits, decide_waits(ungated, [&](Micros patience) {
-                bool stuck = false;
-                bool first_stuck = false;
-                second.prepare();
-                while_held(process_gate(), first, own, [&](const Hold& hold) {
-                  second.arm();
-                  const auto release_victim = [&] {
-                    other_thread.start([&](std::size_t) {
-                      stuck = hold.blocks(patience, second.issue);
-                      hold.open();
-                    });
-                  };
-                  // Ample, so that the first call is through with its own work and only waiting.
-                  const Micros settled = 2 * first_patience(first_ungated) + patience / 2;
-                  first_stuck =
-                      count_returns(
-                          calls, settled, [&](std::size_t) { first.issue(); }, release_victim)
-                          .found;
-                  other_thread.wait();
-                });
-                if (!first_stuck)
-                  throw Unstable("the first thread's call did not wait in every trial");
-                second.clean_up();
-                return stuck;
-              }));
+  const auto victim_stuck = [&](Micros patience) {
+    bool stuck = false;
+    bool first_stuck = false;
+    second.prepare();
+    while_held(process_gate(), first, own, [&](const Hold& hold) {
+      second.arm();
+      const auto release_victim = [&] {
+        other_thread.start([&](std::size_t) {
+          stuck = hold.blocks(patience, second.issue);
+          hold.open();
+        });
+      };
+      // Ample, so that the first call is through with its own work and only waiting.
+      const Micros settled = 2 * first_patience(first_ungated) + patience / 2;
+      first_stuck =
+          count_returns(calls, settled, [&](std::size_t) { first.issue(); }, release_victim).found;
+      other_thread.wait();
+    });
+    if (!first_stuck) throw Unstable("the first thread's call did not wait in every trial");
+    second.clean_up();
+    return stuck;
+  };
+  results.set(victim_waits, decide_waits(ungated, victim_stuck, gpu_crowded));
   first.verify();
   second.verify();
 }
 
+// The victim's first call comes at a fixed point of the slow call, so the two do not race. Its
+// further calls, until the slow one has been undone too, give the tail.
 void measure_latency(Rig& rig, const Case& point, Measurement& results) {
   // Paced: back to back, one long stall would count once among thousands of quick calls.
   constexpr Micros kPace(100);
   const Operation second = victim_operation(rig, point);
   warm_up(second);
-  std::optional<Background> slow_thread;
-  Micros slow_round{};
-  if (point.has(axis::call)) {
-    const Operation first = make_operation(rig, point);
-    slow_round = Micros(time_us([&] { run_once(first); }));
-    // With no pauses this thread would take the driver's locks again at once, and starve the
-    // victim.
-    slow_thread.emplace([first] {
-      for (const auto& step : {first.issue, first.clean_up}) {
-        step();
-        std::this_thread::sleep_for(Micros(500));
-      }
-    });
-  }
-  const Budget budget{
-      .time = std::max<Micros>(120 * kPace, 2 * slow_round), .most = 400, .warm_up = false};
-  const Series took = results.sample(budget, [&] {
+  const bool alone = !point.has(axis::call);
+  const Operation first = alone ? Operation{[] {}} : make_operation(rig, point);
+  Micros lone{};
+  ThreadTeam slow_thread(alone ? 0 : 1);
+  slow_thread.run([&](std::size_t) { lone = warm_up(first); });
+
+  Series every_call;
+  const auto call_victim = [&] {
     second.arm();
     const double in_call = time_us(second.issue);
     second.clean_up();
-    pause_for(kPace);
     return in_call;
-  });
-  if (slow_thread) slow_thread->stop();
+  };
+  enum class Phase { asleep, awake, told, calling, done };
+  std::atomic<Phase> phase;
+  const auto await = [&](Phase wanted) {
+    while (phase < wanted && !slow_thread.cancelled()) std::this_thread::yield();
+  };
+  const Series took =
+      results.sample({.time = Micros(1500), .fewest = 2, .most = 60, .warm_up = false}, [&] {
+        phase = alone ? Phase::done : Phase::asleep;
+        slow_thread.start([&](std::size_t) {
+          phase = Phase::awake;
+          await(Phase::told);
+          phase = Phase::calling;
+          first.issue();
+          first.clean_up();
+          phase = Phase::done;
+        });
+        await(Phase::awake);
+        call_victim();
+        drain();
+        if (!alone) phase = Phase::told;
+        await(Phase::calling);
+        pause_for(lone / 3);
+        const double at_fixed_point = call_victim();
+        for (every_call.add(at_fixed_point); phase != Phase::done && !slow_thread.cancelled();) {
+          pause_for(kPace);
+          every_call.add(call_victim());
+        }
+        slow_thread.wait();
+        drain();
+        return at_fixed_point;
+      });
   results.set(victim_p50, took.median());
-  results.set(victim_p99, took.p99());
-  results.set(victim_max, took.max());
-  results.set(column::samples, static_cast<double>(took.values.size()));
+  results.set(victim_p99, every_call.p99());
+  results.set(victim_max, every_call.max());
+  results.set(column::samples, static_cast<double>(every_call.values.size()));
 }
 
 void measure(Rig& rig, const Case& point, Measurement& results) {
@@ -222,10 +243,16 @@ Family threads_family() {
                             "",
                             {{"measure", {"latency"}}},
                             true}},
-                 .quick = quick()},
+                 .quick = quick(),
+                 .revisions = {{&victim_p50, 2}, {&victim_p99, 2}, {&victim_max, 2}}},
       .measure = with_rig(measure),
       .footprint = [](const Case& point) { return call_footprint(point); },
       .environment = call_worker,
+      .revisited =
+          [](const Case& point) {
+            return point[axis::measure] == "latency" && point.find(axis::call) != "cudaMallocHost";
+          },
+      .shares_workers = true,
       .summary =
           [](const Schema& schema, const std::vector<Row>& rows) {
             return table_of_exceptions(schema, rows, victim_waits);

@@ -17,6 +17,11 @@ const Timing device_bandwidth =
            Better::higher}
         .unjudged();
 
+const Timing forward_bandwidth{"forward_gbps", "From src to dst, while the reverse copy runs too",
+                               "GB/s", Better::higher};
+const Timing reverse_bandwidth{"reverse_gbps", "The reverse copy meanwhile", "GB/s",
+                               Better::higher};
+
 /// Copies that are made at once, each on the stream in its place.
 struct Traffic {
   std::vector<Operation> copies;
@@ -93,8 +98,10 @@ std::array<double, 3> time_copies(const Traffic& traffic, const DeviceTimer* eve
   return {total, in_call, events != nullptr ? events->us() : 0};
 }
 
-/// The harmonic mean of the two copies' times, which makes the bandwidth the sum of their rates.
-double time_side_by_side(const Traffic& traffic, const std::array<DeviceTimer, 2>& events) {
+/// The harmonic mean of the two copies' times, which makes the bandwidth the sum of their rates,
+/// and then each of the two.
+std::array<double, 3> time_side_by_side(const Traffic& traffic,
+                                        const std::array<DeviceTimer, 2>& events) {
   traffic.each(&Operation::prepare);
   for (std::size_t i = 0; i < events.size(); ++i) {
     events[i].start(traffic.streams[i]);
@@ -104,7 +111,9 @@ double time_side_by_side(const Traffic& traffic, const std::array<DeviceTimer, 2
   // Or the slower direction would have the link to itself at its end.
   traffic.each(&Operation::issue);
   drain();
-  return 2 / (1 / events[0].us() + 1 / events[1].us());
+  const double forward = events[0].us();
+  const double reverse = events[1].us();
+  return {2 / (1 / forward + 1 / reverse), forward, reverse};
 }
 
 void measure(Rig& rig, const Case& point, Measurement& results) {
@@ -135,18 +144,23 @@ void measure(Rig& rig, const Case& point, Measurement& results) {
       });
   // Rates add up only if the two copies really run together.
   const bool timeable = !side_by_side || (!pageable && point[axis::bytes] >= 16 * MiB);
-  if (!in_one_pass && timeable) {
+  std::array<Series, 2> each_way;
+  if (!in_one_pass) {
     const std::size_t samples = pageable && total.median() > 500 ? 1 : 3;
     const Budget budget{.time = Micros(150),
                         .fewest = samples,
                         .warm_up = false,
                         .turns = slow_pageable || long_copy ? Turns{4, false} : Turns{}};
-    on_device = results.sample(budget, [&] {
-      if (side_by_side) return time_side_by_side(traffic, events);
-      // Behind another copy, the first event does not start the clock before the call is made.
-      if (large) traffic.each(&Operation::issue);
-      return time_copies(traffic, events.data())[2];
-    });
+    if (side_by_side) {
+      std::tie(on_device, each_way[0], each_way[1]) = std::tuple_cat(
+          results.sample(budget, [&] { return time_side_by_side(traffic, events); }));
+    } else {
+      on_device = results.sample(budget, [&] {
+        // Behind another copy, the first event does not start the clock before the call is made.
+        if (large) traffic.each(&Operation::issue);
+        return time_copies(traffic, events.data())[2];
+      });
+    }
   }
   traffic.each(&Operation::verify);
 
@@ -154,6 +168,13 @@ void measure(Rig& rig, const Case& point, Measurement& results) {
   results.set(column::call_us, call);
   results.set(column::total_us, total);
   results.set(column::bandwidth, gbps(moved, total.median()));
+  if (point[flow] == "both-ways") {
+    // A kernel's threads move a vector each way at every step, so neither way can fall behind.
+    if (!side_by_side) each_way = {on_device, on_device};
+    const auto rate = [&](double us) { return gbps(point[axis::bytes], us); };
+    results.set(forward_bandwidth, each_way[0], rate);
+    results.set(reverse_bandwidth, each_way[1], rate);
+  }
   if (!timeable) return;
   results.set(device_us, on_device);
   results.set(device_bandwidth, gbps(moved, on_device.median()));
@@ -236,6 +257,26 @@ std::vector<Plot> plots() {
        {{"src", {"pinned"}}, {"dst", {"device"}}, {"stream", {"nonblocking"}}}}};
 }
 
+std::string headline(const Schema& /*schema*/, const std::vector<Row>& rows) {
+  std::size_t largest = 0;
+  for (const Row& row : rows) {
+    if (row.status != Status::ok) continue;
+    largest = std::max(largest, Case::from_name(row.name)[axis::bytes]);
+  }
+  const Grid copies = Grid{}
+                          .only(axis::call, {"cudaMemcpyAsync"})
+                          .only(flow, {"one-way"})
+                          .only(axis::bytes, {largest});
+  Strings parts;
+  for (const Memory host : {Memory::pinned, Memory::pageable}) {
+    const auto ways = to_and_from_device(copies, {host});
+    const auto up = typical(rows, ways[0], column::bandwidth);
+    const auto down = typical(rows, ways[1], column::bandwidth);
+    if (up && down) parts.push_back(axis::src.encode(host) + " " + *up + " up, " + *down + " down");
+  }
+  return parts.empty() ? "" : "Copying " + format_size(largest) + ": " + join(parts, "; ") + ".\n";
+}
+
 Grid quick() {
   return usual_calls().where([](const Case& point) { return point[axis::bytes] <= 16 * MiB; });
 }
@@ -243,23 +284,25 @@ Grid quick() {
 }  // namespace
 
 Family transfer_family() {
-  return {.schema = {.name = "transfer",
-                     .question = "How long does a copy hold the host, and how fast does it move?",
-                     .axes = {&axis::call, &axis::detail, &flow, &axis::src, &axis::dst,
-                              &axis::bytes, &axis::stream},
-                     .results = {&column::call_us, &column::total_us, &device_us,
-                                 &column::bandwidth, &device_bandwidth},
-                     .grids = grids(),
-                     .plots = plots(),
-                     .quick = quick()},
-          .measure = with_rig(measure),
-          .footprint =
-              [](const Case& point) {
-                return call_footprint(point, point[flow] == "both-ways" ? 2 : 1);
-              },
-          .order = [](const Case& point) { return largest_first(point[axis::bytes]); },
-          .revisited = [](const Case& point) { return point[axis::bytes] <= 16 * MiB; },
-          .pauses_between_samples = true};
+  return {
+      .schema = {.name = "transfer",
+                 .question = "How long does a copy hold the host, and how fast does it move?",
+                 .axes = {&axis::call, &axis::detail, &flow, &axis::src, &axis::dst, &axis::bytes,
+                          &axis::stream},
+                 .results = {&column::call_us, &column::total_us, &device_us, &column::bandwidth,
+                             &device_bandwidth, &forward_bandwidth, &reverse_bandwidth},
+                 .grids = grids(),
+                 .plots = plots(),
+                 .quick = quick()},
+      .measure = with_rig(measure),
+      .footprint =
+          [](const Case& point) {
+            return call_footprint(point, point[flow] == "both-ways" ? 2 : 1);
+          },
+      .order = [](const Case& point) { return largest_first(point[axis::bytes]); },
+      .revisited = [](const Case& point) { return point[axis::bytes] <= 16 * MiB; },
+      .pauses_between_samples = true,
+      .headline = headline};
 }
 
 }  // namespace stallmap

@@ -28,8 +28,11 @@ endif()
 file(STRINGS ${run_file} runs ENCODING UTF-8)
 
 if(STEP STREQUAL "report")
-  list(JOIN runs "\n        " listed)
-  file(WRITE ${last_word} "\nRun:    ${listed}\n")
+  list(JOIN runs "\nRun: " listed)
+  # Unless bench.suite was left out, its summary has named them.
+  if(NOT EXISTS ${last_word})
+    file(WRITE ${last_word} "\nRun: ${listed}\n")
+  endif()
   execute_process(COMMAND ${PYTHON} scripts/report.py ${runs} --out ${BUILD}/report
                   WORKING_DIRECTORY ${SOURCE} ERROR_VARIABLE complaint RESULT_VARIABLE status)
   if(NOT status EQUAL 0)
@@ -43,7 +46,10 @@ endif()
 if(STEP STREQUAL "suite")
   foreach(run IN LISTS runs)
     execute_process(COMMAND ${STALLMAP} run --resume ${run}
-                    WORKING_DIRECTORY ${SOURCE} RESULT_VARIABLE status)
+                    WORKING_DIRECTORY ${SOURCE} OUTPUT_VARIABLE summary RESULT_VARIABLE status)
+    if(summary)
+      file(APPEND ${last_word} "${summary}")
+    endif()
     # 1 is a failed case, which its family's test reports.
     if(NOT status MATCHES "^[01]$")
       message(SEND_ERROR "stallmap run exited with ${status}")

@@ -13,6 +13,7 @@ stallmap_add_tests(unit_tests
   SOURCES host/footprint_test.cpp host/placement_test.cpp host/quiet_core_test.cpp
           results/summary_test.cpp schema/sweep_test.cpp support/text_test.cpp
           support/thread_team_test.cpp host/activity_test.cpp host/limits_test.cpp
+          host/driver_library_test.cpp host/work_counter_test.cpp results/sharpness_test.cpp
   LIBRARIES stallmap_host stallmap_results
   PROPERTIES LABELS cpu)
 

@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "cli/app.hpp"
+#include "harness/counting.hpp"
 #include "host/host_facts.hpp"
 #include "host/placement.hpp"
 #include "support/size.hpp"
@@ -22,8 +23,11 @@ const Timing time_taken{"total_us_p50", "Made up from the size and TOY_SPEED"};
 const Timing rate{"per_ms", "Made up too", "1/ms", Better::higher};
 const Count pid{"pid", "The worker", "processes", Better::neither};
 const Count started{"started", "When it was measured", "us", Better::neither};
+const Count counter{"counter", "The worker that counted", "processes", Better::neither};
 const Note cpus{"cpus", "Where the worker may run"};
 const Verdict waits{"waits", "Made up"};
+
+bool told_of_crowding = false;
 
 std::string setting(const char* name, const std::string& otherwise) {
   const char* value = std::getenv(name);
@@ -49,12 +53,18 @@ void measure_sizes(const Case& point, Measurement& results) {
   results.set(started, static_cast<std::size_t>(Micros(Clock::now().time_since_epoch()).count()));
 }
 
+void count_sizes(const Case& point, Measurement& results) {
+  if (std::to_string(point[bytes]) == setting("TOY_COUNT_CRASH_AT", "")) std::abort();
+  results.set(counter, static_cast<std::size_t>(getpid()));
+}
+
 void meet_fate(const Case& point, Measurement& results) {
   const std::string what = point[fate];
   results.set(waits, false);
   if (what == "uneven") {
     // The best rate is not in the best visit.
-    static std::vector<std::pair<double, double>> visits = {{20, 110}, {10, 100}, {30, 50}};
+    static std::vector<std::pair<double, double>> visits = {
+        {10.2, 99}, {20, 110}, {10, 100}, {30, 50}};
     const auto [us, per_ms] = visits.back();
     visits.pop_back();
     std::vector samples = {us, us, 100 * us};
@@ -78,6 +88,7 @@ void meet_fate(const Case& point, Measurement& results) {
     const ChildProcess grandchild("fates", {});
     std::ofstream(setting("TOY_ACTIVITY", "")) << setting("TOY_PROCESSES", "");
     std::this_thread::sleep_for(std::chrono::milliseconds(500));
+    results.set(waits, !told_of_crowding);
   }
   if (what == "hang") {
     ChildProcess grandchild("fates", {});
@@ -88,11 +99,13 @@ void meet_fate(const Case& point, Measurement& results) {
 Json probe(int device) {
   const int devices = std::stoi(setting("TOY_DEVICES", "1"));
   if (device >= devices) throw UsageError("There is no GPU " + std::to_string(device));
-  // As the loader would, but blind to a real driver: made-up ones are empty files.
-  std::filesystem::path library = "/system/libcuda.so.1.0";
+  // As the loader would, but blind to a real driver: made-up ones are small files. The system's
+  // is this program, which holds the version in a real one's words.
+  [[gnu::used]] static constexpr char kVersion[] = "nvidia-application-profiles-1.0-rc";
+  std::filesystem::path library = "/proc/self/exe";
   const auto candidate =
       std::filesystem::path(split(setting("LD_LIBRARY_PATH", ""), ':').front()) / "libcuda.so.1";
-  if (exists(candidate) && is_empty(candidate)) library = canonical(candidate);
+  if (exists(candidate) && file_size(candidate) < KiB) library = canonical(candidate);
   return {{"gpu",
            {{"name", "Toy GPU/" + std::to_string(device)},
             {"uuid", setting("TOY_UUID", "toy") + std::to_string(device)},
@@ -100,7 +113,6 @@ Json probe(int device) {
             {"pci_bus_id", "0"},
             {"compute_mode", setting("TOY_COMPUTE_MODE", "default")},
             {"memory_bytes", 8 * GiB}}},
-          {"driver", {{"user_mode", library.filename().string().substr(11)}}},
           {"runtime", "1.0"},
           {"devices", devices},
           {"library", library.string()}};
@@ -162,7 +174,8 @@ Families usual_toys() {
        .companion = [](Channel&) { std::this_thread::sleep_for(std::chrono::seconds(100)); }}};
 }
 
-// TOY_MORE names further families like `sizes`. Those that start with "shared" share workers.
+// TOY_MORE names further families like `sizes`. Those that start with "shared" share workers,
+// "counted" counts its work, and "described" has a descriptive timing and a revised column.
 Families toys() {
   Families families = usual_toys();
   std::istringstream names(setting("TOY_MORE", ""));
@@ -170,6 +183,14 @@ Families toys() {
     Family more = families.front();
     more.schema.name = name;
     more.shares_workers = name.starts_with("shared");
+    if (name == "counted") {
+      more.count_work = count_sizes;
+      more.schema.results.insert(more.schema.results.end(), {&counter, &kNotCounted});
+    }
+    if (name == "described") {
+      more.schema.descriptive = {{Grid{}.only(bytes, {KiB}), &time_taken, "It is made up"}};
+      more.schema.revisions = {{&time_taken, 2}};
+    }
     families.push_back(more);
   }
   return families;
@@ -184,5 +205,6 @@ int main(int argc, char** argv) {
   for (const Family& toy : toys()) suite.push_back({toy.schema.name, [toy] { return toy; }});
   return run_app(argc, argv, suite,
                  {probe, monitor, read_activity, read_usage, [] {}, note_clearing,
-                  setting("TOY_SYSFS", "/sys"), setting("TOY_PROC", "/proc")});
+                  [] { told_of_crowding = true; }, setting("TOY_SYSFS", "/sys"),
+                  setting("TOY_PROC", "/proc"), setting("TOY_LOAD", "")});
 }

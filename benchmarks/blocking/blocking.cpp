@@ -132,7 +132,7 @@ Family blocking_family() {
       .environment = call_worker,
       .companion = serve_as_exporter,
       .summary = blocking_summary,
-      .headline = true};
+      .headline = blocking_headline};
 }
 
 }  // namespace stallmap

@@ -141,6 +141,32 @@ std::string never_waited(const std::vector<Row>& rows) {
 
 }  // namespace
 
+std::string blocking_headline(const Schema& schema, const std::vector<Row>& rows) {
+  constexpr std::size_t kMostInHeadline = 5;
+  std::map<std::string, Strings> by_surprise;
+  std::set<std::string> asked;
+  for (const Row& row : in_sweep_order(schema, rows)) {
+    asked.insert(row.cell("call"));
+    if (const std::string why = row.cell("surprise"); !why.empty()) {
+      add_unique(by_surprise[why], row.cell("call"));
+    }
+  }
+  if (asked.empty()) return "No call could be asked what it waits for.\n";
+  std::string text =
+      "Of " + std::to_string(asked.size()) + " functions, " +
+      (by_surprise.empty()
+           ? "none waits unexpectedly.\n"
+           : "these surprise in some case (`stallmap run blocking` says in which):\n");
+  for (auto& [why, names] : by_surprise) {
+    const std::size_t more = names.size() - std::min(names.size(), kMostInHeadline);
+    names.resize(names.size() - more);
+    const std::string line =
+        why + ": " + join(names, ", ") + (more > 0 ? " and " + std::to_string(more) + " more" : "");
+    text += "  " + join(wrap(line, 96), "\n    ") + "\n";
+  }
+  return text;
+}
+
 std::string blocking_summary(const Schema& schema, const std::vector<Row>& rows) {
   std::set<std::string> tabled;
   for (const auto& row : rows) {

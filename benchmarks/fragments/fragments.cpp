@@ -186,6 +186,10 @@ Family fragments_family() {
             return largest_first(
                 std::min(point[piece_bytes] * point.find(pieces).value_or(1), kArena));
           },
+      .revisited =
+          [](const Case& point) {
+            return point.has(pieces) && point[piece_bytes] * point[pieces] <= 8 * MiB;
+          },
       .shares_workers = true};
 }
 

@@ -73,7 +73,7 @@ namespace {
 void measure(Rig& rig, const Case& point, Measurement& results) {
   // Every sample has a fresh allocation, so a small one warms up all that there is to warm.
   touch_twice(rig, point.with(axis::bytes, std::min(point[axis::bytes], 256 * KiB)));
-  const auto [first, second] = results.sample({.time = Micros(3000), .fewest = 1, .warm_up = false},
+  const auto [first, second] = results.sample({.time = Micros(1500), .fewest = 1, .warm_up = false},
                                               [&] { return touch_twice(rig, point); });
   results.set(first_us, first.median());
   results.set(second_us, second.median());
@@ -130,6 +130,7 @@ Family managed_family() {
       .measure = with_rig(measure),
       .footprint =
           [](const Case& point) { return Footprint{{{"managed", 0}, point[axis::bytes]}}; },
+      .revisited = [](const Case& point) { return point[axis::bytes] <= 8 * MiB; },
       .shares_workers = true};
 }
 

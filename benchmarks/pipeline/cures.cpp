@@ -145,6 +145,15 @@ std::array<double, 2> Pipeline::run(Stages stages) {
     if (stages.upload) prefetch(upload_.from, Side::host, cudaStreamLegacy);
     drain();
   }
+  // After the long wait for the last run, the call's code would be cold, by as much as others
+  // decide.
+  if (cure_ == Cure::pinned) {
+    cudaStream_t stream = rig_.stream(StreamKind::nonblocking);
+    for (int round = 0; stages.upload && round < 2; ++round) {
+      copy_part(upload_.to, upload_.from, 0, std::min(bytes_ / 2, 256 * KiB), stream);
+      check(cudaStreamSynchronize(stream));
+    }
+  }
   const Stopwatch watch;
   start(stages);
   const double held = watch.us();

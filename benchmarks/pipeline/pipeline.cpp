@@ -69,7 +69,7 @@ void measure(Rig& rig, const Case& point, Measurement& results) {
   // Beside so long a run, a cold start is nothing.
   const bool large = bytes > 64 * MiB;
   const auto [total, held] = results.sample(
-      {.time = Micros(large ? 15'000 : 4000), .fewest = 1, .most = 30, .warm_up = !large},
+      {.time = Micros(large ? 15'000 : 2000), .fewest = 1, .most = 30, .warm_up = !large},
       [&] { return pipeline.run(stages); }, [&] { pipeline.reset_output(); });
   pipeline.verify();
   results.set(column::total_us, total.median());
@@ -174,10 +174,12 @@ Family pipeline_family() {
                                 {{"stores", {"cached", "streaming", "demoted", "prefetched"}},
                                  {"measure", {"upload"}},
                                  {"bytes", {"268435456"}}}}},
-                     .quick = quick()},
+                     .quick = quick(),
+                     .revisions = {{&held_us, 2}}},
           .measure = with_rig(measure),
           .footprint = footprint,
           .order = [](const Case& point) { return largest_first(point[axis::bytes]); },
+          .revisited = [](const Case& point) { return point[axis::bytes] <= 4 * MiB; },
           .shares_workers = true};
 }
 

@@ -90,13 +90,10 @@ void measure(Rig& rig, const Case& point, Measurement& results) {
 
 std::vector<Grid> grids() {
   // Starting the neighbours takes far longer than measuring beside them.
-  constexpr int kProcesses = 3;
   const Grid latency = Grid{}.only(axis::measure, {"latency"}).over(neighbours, {0, 1, 2, 3, 4});
-  const Grid copies = Grid{}
-                          .only(axis::measure, {"copy-2d"})
-                          .only(neighbour_kind, {"process"})
-                          .in_processes(kProcesses);
-  return {latency.only(neighbour_kind, {"process"}).in_processes(kProcesses),
+  const Grid copies =
+      Grid{}.only(axis::measure, {"copy-2d"}).only(neighbour_kind, {"process"}).costly();
+  return {latency.only(neighbour_kind, {"process"}).costly(),
           latency.only(neighbour_kind, {"stream"}),
           copies.over(neighbours, {0, 3})
               .over(axis::streams, {kCopyStreams})
@@ -144,6 +141,10 @@ Family processes_family() {
             const bool processes = point[neighbour_kind] == "process";
             const std::size_t each = processes ? point[neighbours] * kNeighbourBytes : 0;
             return Footprint{{{"device", 0}, each}, {{"pageable", 0}, each / 2}};
+          },
+      .revisited =
+          [](const Case& point) {
+            return point.has(backlog) ? point[backlog] < 1000 : point[neighbour_kind] == "stream";
           },
       .needs_gpu_alone = true,
       .companion = serve_as_neighbour};

@@ -24,9 +24,6 @@ const auto tracing = choice_axis<Tracing>(
     "tracing", "No CUPTI, or as under `stallmap trace` with and without --light",
     {"absent", "light", "full"});
 
-// Enough to show the tracer's cost, and a gross change in it.
-constexpr int kProcesses = 3;
-
 struct Original {
   Family family;
   Cells fixed;  // the family's axes that this one does not vary
@@ -87,11 +84,11 @@ std::vector<Grid> grids() {
   const Grid small_upload = upload("cudaMemcpyAsync", {4 * KiB});
 
   std::vector<Grid> grids;
-  const auto add = [&](const char* name, const Grid& grid, int processes,
-                       const std::vector<Tracing>& kinds = {Tracing::absent, Tracing::light,
-                                                            Tracing::full}) {
-    grids.push_back(grid.only(axis::measure, {name}).only(tracing, kinds).in_processes(processes));
-  };
+  const auto add =
+      [&](const char* name, const Grid& grid, int processes,
+          const std::vector<Tracing>& kinds = {Tracing::absent, Tracing::light, Tracing::full}) {
+        grids.push_back(grid.only(axis::measure, {name}).only(tracing, kinds).costly(processes));
+      };
   for (const Grid& grid :
        {launch, small_upload, upload("cudaMemcpy", {4 * KiB}),
         small_upload.over(axis::src, {Memory::device}).over(axis::dst, {Memory::pageable}),
@@ -102,9 +99,9 @@ std::vector<Grid> grids() {
   }
   add("queue", launch, 1);
   add("queue", small_upload.over(axis::src, {Memory::pinned}), 1);
-  add("launch", launch, kProcesses);
-  add("transfer", upload("cudaMemcpyAsync", {4 * KiB, 4 * MiB}), kProcesses);
-  add("copy-thread", Grid{}.only(axis::bytes, {32 * MiB}), kProcesses);
+  add("launch", launch, kTimedProcesses);
+  add("transfer", upload("cudaMemcpyAsync", {4 * KiB, 4 * MiB}), kTimedProcesses);
+  add("copy-thread", Grid{}.only(axis::bytes, {32 * MiB}), kTimedProcesses);
   const auto& sizes = kernels::kArgumentSizes;
   add("arguments", launch.only(axis::bytes, {sizes.begin(), sizes.end()}), 1, {Tracing::full});
   for (const Grid& grid : originals().at("managed").family.schema.grids) {
@@ -219,6 +216,7 @@ Family profiler_family() {
           [](const Case& point) {
             return contains(Strings{"queue", "launch", "transfer"}, point[axis::measure]);
           },
+      .revisited = [](const Case&) { return true; },
       // The tracer must be injected before a worker makes its first CUDA call.
       .needs_gpu_alone = true,
       .summary =

@@ -49,6 +49,12 @@ std::ptrdiff_t largest_first(std::size_t buffer_bytes) {
   return -static_cast<std::ptrdiff_t>(buffer_bytes / (64 * MiB));
 }
 
+void take_gpu() {
+  round_trip(process_rig().stream(StreamKind::nonblocking));
+  // Until the whole device has been synchronized, a query takes a slower path through the driver.
+  drain();
+}
+
 void round_trip(cudaStream_t stream) {
   check(kernels::empty(0, stream));
   check(cudaStreamSynchronize(stream));

@@ -74,13 +74,26 @@ const Call& find_call(const std::string& name, const std::string& detail) {
   return *found->second;
 }
 
-Grid verdict_grid(const Call& call) {
-  Grid grid = call.grid.untimed();
+Grid default_grid(const Call& call) {
+  Grid grid = call.grid;
   if (call.sweep == Sweep::on_request) {
     Grid::Dimension& names = grid.dimensions.at(axis::call.name);
     std::swap(names.values, names.dropped);
   }
   return grid;
+}
+
+bool is_set_up(std::string_view function) {
+  // Parts of names. Allocating and making streams, events or graphs are left out, since many
+  // programs do those for each request.
+  constexpr std::array kParts = {"cuModule",           "Library",         "cuLink",
+                                 "cuFuncLoad",         "cuCtxCreate",     "cuCtxDestroy",
+                                 "GreenCtxCreate",     "GreenCtxDestroy", "GreenCtxStreamCreate",
+                                 "PrimaryCtx",         "cudaInitDevice",  "SetDeviceFlags",
+                                 "cuCtxSetFlags",      "SetLimit",        "SetCacheConfig",
+                                 "SetSharedMemConfig", "MemPoolCreate",   "MemPoolDestroy",
+                                 "MemPoolSetAccess",   "ShareableHandle"};
+  return std::ranges::any_of(kParts, [&](const char* part) { return function.contains(part); });
 }
 
 Grid plainest(const Grid& grid) {
@@ -106,7 +119,10 @@ const Call& call_of(const Case& point) {
 }
 
 Operation make_operation(Rig& rig, const Case& point, std::size_t lane) {
-  return call_of(point).make({rig, rig.stream(point[axis::stream], lane), lane}, point);
+  const Call& call = call_of(point);
+  Operation operation = call.make({rig, rig.stream(point[axis::stream], lane), lane}, point);
+  operation.queues_work = call.queues_work;
+  return operation;
 }
 
 Footprint copy_footprint(const Case& point, std::size_t bytes, std::size_t lanes) {

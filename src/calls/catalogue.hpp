@@ -13,8 +13,12 @@ constexpr const char* kCommonWorker = "common";
 
 const Calls& catalogue();
 
-/// The stem of the cases that the verdict families have for an entry.
-Grid verdict_grid(const Call& call);
+/// The stem of the cases that a family has for an entry, unless `--set call` asks for more.
+Grid default_grid(const Call& call);
+inline Grid verdict_grid(const Call& call) { return default_grid(call).untimed(); }
+
+/// Whether programs call the function only while they set up or shut down.
+bool is_set_up(std::string_view function);
 
 /// One case of a call's grid by default: that in which it is least likely to wait.
 Grid plainest(const Grid& grid);

@@ -39,18 +39,17 @@ void add_run_options(CLI::App& command, RunOptions& options) {
       command.add_option("--resume", options.resume, "Measure what this run still lacks")
           ->type_name("RUN")
           ->check(CLI::ExistingDirectory.description(""));
-  auto* variant = command
-                      .add_option("--variant", options.variants,
-                                  "A run for each environment; they take turns on each case")
-                      ->type_name("NAME:[VAR=VALUE,...]")
-                      ->allow_extra_args(false)
-                      ->excludes(resume);
+  command
+      .add_option("--variant", options.variants,
+                  "A run for each environment; they take turns on each case")
+      ->type_name("NAME:[VAR=VALUE,...]")
+      ->allow_extra_args(false)
+      ->excludes(resume);
   command
       .add_option("--settle", options.settle_seconds,
-                  "Extra time for each family's noisy cases (default: a quarter of its own)")
+                  "Extra time for each family's uncertain timings, also with --resume")
       ->type_name("SECONDS")
-      ->check(CLI::Range(0.0, 86400.0).description(""))
-      ->needs(variant);
+      ->check(CLI::Range(0.0, 86400.0).description(""));
   command
       .add_option("--timeout", options.timeout_seconds,
                   "Give up on a case after this long (default: 60)")

@@ -11,6 +11,7 @@ int main(int argc, char** argv) {
                   .monitor = monitor,
                   .read_activity = read_activity,
                   .read_usage = read_usage,
-                  .warm_up = [] { round_trip(process_rig().stream(StreamKind::nonblocking)); },
-                  .clear_worker = release_process_rig});
+                  .warm_up = take_gpu,
+                  .clear_worker = release_process_rig,
+                  .expect_crowding = Gate::expect_crowding});
 }

@@ -1,9 +1,8 @@
 #include "cli/run_command.hpp"
 
-#include <fmt/format.h>
-
 #include <iostream>
 
+#include "cli/last_words.hpp"
 #include "harness/interrupt.hpp"
 #include "harness/room.hpp"
 #include "harness/runner.hpp"
@@ -19,15 +18,6 @@ int parse_device(const std::string& text) {
     throw UsageError("--device takes a GPU's number, from 0, or all; not '" + text + "'");
   }
   return static_cast<int>(*device);
-}
-
-std::string describe(const Target& target) {
-  const Json& facts = target.facts;
-  const Json& variant = facts.at("variant");
-  return fmt::format("{}{}, driver {}",
-                     variant.is_null() ? "" : variant.at("name").get<std::string>() + ": ",
-                     facts.at("gpu").at("name").get<std::string>(),
-                     facts.at("driver").at("user_mode").get<std::string>());
 }
 
 TimeLimits time_limits(const RunOptions& options) {
@@ -65,7 +55,7 @@ class RunCommand {
         run.store.manifest()["requests"].push_back(options_.request.to_json());
         record_plan(plan, run);
       }
-      status = std::max(status, measure(plan, runs));
+      status = std::max(status, measure(plan, plan, runs));
     }
     return status;
   }
@@ -101,7 +91,7 @@ class RunCommand {
       updated["variant"]["pair"] = fresh_pair();
       run.store.save();
     }
-    return measure(plan, runs);
+    return measure(plan, whole, runs);
   }
 
  private:
@@ -118,7 +108,8 @@ class RunCommand {
     return claim;
   }
 
-  int measure(const Plan& plan, std::vector<Run>& runs) {
+  // `whole` is all that the runs are to hold, of which this command measures `plan`.
+  int measure(const Plan& plan, const Plan& whole, std::vector<Run>& runs) {
     if (options_.plan_only) {
       for (const auto& run : runs) std::cout << run.store.folder().string() << "\n";
       return 0;
@@ -136,26 +127,16 @@ class RunCommand {
                        (runs.size() > 1 ? "\neach with its variant's variables set." : ""));
     }
     bool failed = false;
-    for (auto& run : runs) failed = summarize(plan, run) || failed;
-    return failed ? 1 : 0;
-  }
-
-  // True if a case failed.
-  bool summarize(const Plan& plan, Run& run) const {
-    bool failed = false;
-    std::string troubles;
-    for (const auto& [family, cases] : plan) {
-      const auto& rows = run.store.rows(family->schema);
-      for (const auto& row : rows) failed = failed || row.status == Status::failed;
-      troubles += problems(rows);
-      if (!family->headline && options_.request.everything()) continue;
-      std::cout << "\n"
-                << family->schema.name << ": " << family->schema.question << "\n\n"
-                << family->summary(family->schema, rows);
+    for (auto& run : runs) {
+      std::cout << last_words(plan, run, record_sharpness(whole, run.store),
+                              options_.request.everything());
+      for (const auto& [family, cases] : plan) {
+        failed = failed || std::ranges::any_of(run.store.rows(family->schema), [](const Row& row) {
+                   return row.status == Status::failed;
+                 });
+      }
     }
-    std::cout << (troubles.empty() ? "" : "\n" + troubles) << "\n"
-              << describe(run.target) << "\nRun: " << run.store.folder().string() << "\n";
-    return failed;
+    return failed ? 1 : 0;
   }
 
   const RunOptions& options_;

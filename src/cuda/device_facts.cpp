@@ -51,15 +51,6 @@ std::filesystem::path loaded_driver() {
   return std::filesystem::canonical(library->l_name);
 }
 
-// The user-mode driver tells its version only through its file's name.
-std::string user_mode_version(const std::filesystem::path& library) {
-  const std::string prefix = "libcuda.so.";
-  const std::string name = library.filename();
-  const bool versioned = name.starts_with(prefix) && name.size() >= prefix.size() + 5;
-  return versioned ? name.substr(prefix.size())
-                   : "unknown-cuda-" + version_text(driver_api_version());
-}
-
 std::string uuid_text(std::string text, const cudaUUID_t& uuid) {
   for (std::size_t i = 0; i < sizeof uuid.bytes; ++i) {
     if (i == 0 || i == 4 || i == 6 || i == 8 || i == 10) text += '-';
@@ -115,13 +106,11 @@ Json device_facts(int device) {
                        count == 1 ? "0" : fmt::format("0 to {}", count - 1)));
   }
   const auto library = loaded_driver();
-  return {
-      {"gpu", describe_gpu(device)},
-      {"driver",
-       {{"user_mode", user_mode_version(library)}, {"cuda", version_text(driver_api_version())}}},
-      {"runtime", version_text(CUDART_VERSION)},
-      {"devices", count},
-      {"library", library.string()}};
+  return {{"gpu", describe_gpu(device)},
+          {"driver", {{"cuda", version_text(driver_api_version())}}},
+          {"runtime", version_text(CUDART_VERSION)},
+          {"devices", count},
+          {"library", library.string()}};
 }
 
 }  // namespace stallmap

@@ -19,7 +19,15 @@ constexpr const char* kNeverStarts =
     "a kernel did not start until it was waited for, as can happen on WSL2 or on a GPU that "
     "others keep busy, so no stream can be held";
 
+bool crowding_expected = false;
+
 }  // namespace
+
+void Gate::expect_crowding() { crowding_expected = true; }
+
+bool Gate::crowded() const {
+  return crowding_expected || (flags().displaced > 0 && flags().displaced + 2 > ticket_);
+}
 
 Gate::Gate() { std::memset(flags_.view().data, 0, flags_.view().size); }
 

@@ -19,6 +19,11 @@ class Gate {
   /// not start until it is waited for.
   void require_asynchronous_launches();
 
+  /// For when it is known from elsewhere that another process is using the GPU.
+  static void expect_crowding();
+  /// Whether that is so, or one of the last two holds was displaced from the GPU.
+  [[nodiscard]] bool crowded() const;
+
  private:
   friend class Hold;
 

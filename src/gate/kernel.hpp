@@ -12,6 +12,8 @@ struct GateFlags {
   volatile std::uint64_t opened;
   volatile std::uint64_t started;
   volatile std::uint64_t expired;
+  /// The gate was off the GPU for a while, as when another process has its turn.
+  volatile std::uint64_t displaced;
 };
 
 /// One thread that spins until `opened` reaches `ticket`, or for `life_ns`.

@@ -20,6 +20,8 @@ struct Operation {
   Step reset_output = [] {};
   /// After the last call. Throws if it left wrong bytes.
   Step verify = [] {};
+  /// Whether the call's job is to queue work, as that of a copy or a launch is.
+  bool queues_work = false;
 };
 
 }  // namespace stallmap

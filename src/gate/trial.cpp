@@ -42,13 +42,16 @@ void while_held(Gate& gate, const Operation& operation, cudaStream_t held,
 }
 
 bool waits_for_stream(Gate& gate, const Operation& operation, Micros ungated, cudaStream_t held) {
-  return decide_waits_by_release(ungated, [&](Micros patience) {
+  const auto trial = [&](Micros patience) {
     std::optional<Micros> after_release;
     while_held(gate, operation, held, [&](const Hold& hold) {
       after_release = hold.outlasted_by(patience, operation.issue);
     });
     return after_release;
-  });
+  };
+  return decide_waits_by_release(ungated, trial,
+                                 operation.queues_work ? kLeastPatienceForQueuing : kLeastPatience,
+                                 [&] { return gate.crowded(); });
 }
 
 }  // namespace stallmap

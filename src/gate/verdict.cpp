@@ -29,11 +29,15 @@ void require_hiccup(Micros ungated, const HoldTrial& stuck) {
 
 namespace {
 
-bool stuck_in_two_holds(Micros patience, Micros ungated, const HoldTrial& stuck) {
+bool stuck_in_every_hold(Micros patience, Micros ungated, const HoldTrial& stuck,
+                         const Crowded& crowded) {
+  // Many rounds of the turns of several processes.
+  constexpr Micros kBeyondTurns = milliseconds(40);
   const Micros first = std::min(patience, kLongestHold);
   const Micros second = std::min(3 * first, kLongestHold);
   const bool stuck_at_first = stuck(first);
-  if (stuck_at_first != stuck(second)) {
+  if (stuck_at_first != stuck(second) ||
+      (stuck_at_first && crowded() && !stuck(std::min(second + kBeyondTurns, kLongestHold)))) {
     require_hiccup(ungated, stuck);
     return false;
   }
@@ -54,27 +58,28 @@ Capacity range_of_counts(Micros patience, const FillTrial& fill) {
 
 }  // namespace
 
-bool decide_waits(Micros ungated, const HoldTrial& stuck) {
-  return stuck_in_two_holds(first_patience(ungated), ungated, stuck);
+bool decide_waits(Micros ungated, const HoldTrial& stuck, const Crowded& crowded) {
+  return stuck_in_every_hold(first_patience(ungated), ungated, stuck, crowded);
 }
 
-bool decide_waits_by_release(Micros ungated, const ReleaseTrial& trial) {
+bool decide_waits_by_release(Micros ungated, const ReleaseTrial& trial, Micros least_patience,
+                             const Crowded& crowded) {
   for (;;) {
-    const Micros patience = first_patience(ungated) - milliseconds(1);
+    const Micros patience = least_patience + 1.5 * ungated;
     Micros longest_after_release{};
     const HoldTrial stuck = [&](Micros hold) {
       const std::optional<Micros> after_release = trial(hold);
       longest_after_release = std::max(longest_after_release, after_release.value_or(Micros{}));
       return after_release.has_value();
     };
-    if (!stuck_in_two_holds(patience, ungated, stuck)) return false;
+    if (!stuck_in_every_hold(patience, ungated, stuck, crowded)) return false;
     if (longest_after_release <= patience) return true;
     // In steps, so that one long hiccup does not make a quick call too slow to judge.
     ungated = std::min(longest_after_release, 10 * patience);
   }
 }
 
-Capacity decide_capacity(Micros ungated, const FillTrial& fill) {
+Capacity decide_capacity(Micros ungated, const FillTrial& fill, const Crowded& crowded) {
   const Micros brief = std::min(3 * first_patience(ungated), kLongestHold / 2);
   std::size_t previous = 0;
   std::size_t most = 0;
@@ -82,6 +87,7 @@ Capacity decide_capacity(Micros ungated, const FillTrial& fill) {
   for (int trial = 0; trial < kBriefTrials; ++trial) {
     const Limit limit = fill(brief);
     if (!limit.found) return {limit.value, limit.value, false};
+    if (crowded()) break;
     const auto [lowest, highest] = std::minmax({previous, limit.value});
     most = std::max(most, highest);
     // A first count can be a little higher than later ones. A far higher one refutes them.

@@ -63,6 +63,11 @@ std::string DisturbanceMonitor::take() {
   return join({seen.begin(), seen.end()}, " + ");
 }
 
+bool DisturbanceMonitor::crowded() {
+  const std::lock_guard lock(mutex_);
+  return latest_.contains(kOtherProcess);
+}
+
 void DisturbanceMonitor::stop() {
   watcher_ = {};
   const Stopwatch waited;
@@ -133,7 +138,7 @@ void DisturbanceMonitor::note(const Activity& activity) {
     if (!is_stranger(process)) once_ours_.insert(process);
   }
   std::set<std::string> causes(activity.throttling.begin(), activity.throttling.end());
-  if (has_newcomer(activity) || has_busy_stranger(activity)) causes.insert("other-process");
+  if (has_newcomer(activity) || has_busy_stranger(activity)) causes.insert(kOtherProcess);
   const std::lock_guard lock(mutex_);
   since_taken_.insert(causes.begin(), causes.end());
   latest_ = std::move(causes);

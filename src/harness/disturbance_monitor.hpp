@@ -15,6 +15,8 @@
 
 namespace stallmap {
 
+constexpr const char* kOtherProcess = "other-process";
+
 /// Watches a GPU for throttling and for other people's processes, and the host for a CPU quota that
 /// runs out.
 class DisturbanceMonitor {
@@ -29,6 +31,8 @@ class DisturbanceMonitor {
   void remove_worker(pid_t worker);
   /// What has disturbed the workers since the last call; empty if nothing has.
   std::string take();
+  /// Whether another process was using the GPU at the latest look.
+  [[nodiscard]] bool crowded();
   /// Once the workers have ended. Waits for their children, which may outlast them by a moment and
   /// would be taken for strangers by the next `start`.
   void stop();

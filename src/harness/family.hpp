@@ -19,6 +19,9 @@ using Measure = std::function<void(const Case&, Measurement&)>;
 struct Family {
   Schema schema;
   Measure measure;
+  /// If set, counts the work of a timed case, for the rows of its first processes. It runs in
+  /// several workers at once, none of which times anything.
+  Measure count_work;
   /// The memory that a case allocates, checked before any is.
   std::function<Footprint(const Case&)> footprint = [](const Case&) { return Footprint{}; };
   /// Variables for the case's worker. Cases that agree on them can share one.
@@ -30,7 +33,8 @@ struct Family {
   /// Whether its timed cases may follow another family's in one worker, which saves starting a
   /// context. Not for the cost of single calls, which depends on what the driver did before.
   bool shares_workers = false;
-  /// Whether a timed worker must find the driver as a lone program does, in no other's use.
+  /// Whether its cases are first uses. None is then made twice in a process, and a timed worker
+  /// finds the driver as a lone program does, in no other's use.
   bool cold_driver = false;
   /// Whether variants must alternate whole workers, where they would otherwise take turns on each
   /// case. `cold_driver` implies it.
@@ -43,8 +47,8 @@ struct Family {
   std::function<void(Channel&)> companion;
   /// What `stallmap run` prints at its end.
   std::function<std::string(const Schema&, const std::vector<Row>&)> summary = results_table;
-  /// Whether that is printed even when the run did not name the family.
-  bool headline = false;
+  /// If set, the few lines that stand for the family at the end of a run of everything.
+  std::function<std::string(const Schema&, const std::vector<Row>&)> headline;
 };
 
 using Families = std::vector<Family>;

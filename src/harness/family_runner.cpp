@@ -1,11 +1,13 @@
 #include "harness/family_runner.hpp"
 
-#include "host/host_facts.hpp"
+#include "results/sharpness.hpp"
 
 namespace stallmap {
 namespace {
 
-constexpr int kMostProcesses = 30;
+constexpr std::size_t kMostProcesses = 30;
+// Unless the user gives more time. A timing that so many leave uncertain needs far more.
+constexpr std::size_t kUsualMostProcesses = 9;
 
 // A case that hung once should not cost a timeout in every process.
 std::vector<Row> withdraw_failed(Job& job, const std::vector<Row>& rows) {
@@ -18,6 +20,12 @@ std::vector<Row> withdraw_failed(Job& job, const std::vector<Row>& rows) {
   return withdrawn;
 }
 
+bool has_verdict_or_count(const Schema& schema, const Row& row) {
+  return std::ranges::any_of(schema.results, [&](const Column* column) {
+    return column->judged && column->kind != ColumnKind::timing && row.cells.contains(column->name);
+  });
+}
+
 }  // namespace
 
 FamilyRunner::FamilyRunner(const FamilyPlan& plan, std::vector<Run>& runs, RunContext& context)
@@ -25,15 +33,9 @@ FamilyRunner::FamilyRunner(const FamilyPlan& plan, std::vector<Run>& runs, RunCo
       schema_(plan.family->schema),
       runs_(runs),
       context_(context),
-      takes_turns_(can_take_turns()) {}
-
-bool FamilyRunner::can_take_turns() const {
-  const Target& target = runs_.front().target;
-  const std::size_t workers = runs_.size();
-  return workers > 1 && !plan_.family->cold_driver && !plan_.family->needs_gpu_alone &&
-         target.facts.at("gpu").value("compute_mode", "default") == "default" &&
-         has_room(plan_.footprint(), target.free_bytes / workers, available_host_bytes() / workers);
-}
+      takes_turns_(runs.size() > 1 && !plan.family->cold_driver && !plan.family->needs_gpu_alone &&
+                   plan.fits_side_by_side(runs.size(), runs.front().target)),
+      counts_(runs.size()) {}
 
 // A family that cannot pause within a case gets its turns from more visits.
 VisitCounts FamilyRunner::visit_counts(bool settling) const {
@@ -50,33 +52,33 @@ void FamilyRunner::keep(std::size_t run, const std::vector<Answer>& visits, bool
     if (took_turns) store.append_turns(schema_, best.row, turns);
     spread_.add(run, best.row, turns);
   }
+  if (best.row.status == Status::ok) {
+    best.row.cells.merge(counts_[run][{best.row.name, best.row.process}]);
+  }
   store.append(schema_, best.row);
   best.row = store.rows(schema_).back();
-  progress_->add(best.row.status);
+  context_.progress.add_row();
   if (context_.json != nullptr) context_.json->add(schema_, best);
 }
 
-std::vector<Visits> FamilyRunner::assign_jobs(const Batch& batch, const Placement& placement,
-                                              std::size_t first_run, std::size_t run_count) {
-  if (context_.workers.empty()) {
-    context_.disturbances.start();
-    for (std::size_t run = first_run; run < first_run + run_count; ++run) {
-      const Environment& variant = runs_[run].target.environment;
-      Environment environment = batch.environment;
-      environment.insert(variant.begin(), variant.end());
-      context_.workers.emplace_back(environment, context_.limits.case_limit, context_.disturbances);
+std::vector<FamilyRunner::Tally> FamilyRunner::assign_jobs(const Batch& batch, const Job& job,
+                                                           std::size_t first_run,
+                                                           std::size_t run_count) {
+  std::vector<Tally> tallies;
+  for (std::size_t worker = 0; worker < run_count; ++worker) {
+    Run& run = runs_[first_run + worker];
+    Job own = job;
+    for (const auto& row : withdraw_failed(own, run.store.rows(schema_))) {
+      keep(first_run + worker, {{row}}, false);
     }
-  }
-  std::vector<Visits> visits;
-  for (std::size_t run = first_run; run < first_run + run_count; ++run) {
-    Job job{schema_.name, batch.process, batch.cases, placement, batch.timed, run_count > 1};
-    for (const auto& row : withdraw_failed(job, runs_[run].store.rows(schema_))) {
-      keep(run, {{row}}, false);
+    tallies.push_back({{schema_, own.cases, run_count == 1 && !plan_.family->cold_driver}});
+    if (context_.workers.size() == worker) {
+      context_.workers.emplace_back(batch.environment_on(run.target), context_.limits.case_limit,
+                                    context_.disturbances);
     }
-    visits.emplace_back(job.cases);
-    context_.workers[run - first_run].assign(job);
+    context_.workers[worker].assign(own);
   }
-  return visits;
+  return tallies;
 }
 
 void FamilyRunner::end_workers() {
@@ -86,50 +88,97 @@ void FamilyRunner::end_workers() {
   context_.disturbances.stop();
 }
 
+bool FamilyRunner::visit_cases(const Job& job, std::size_t first_run, std::vector<Tally>& tallies) {
+  bool crowded = job.crowded;
+  std::map<std::string, std::size_t> visited;
+  for (const auto& name : job.cases) {
+    // Who goes first rotates with a case's visits and processes.
+    const std::size_t first = visited[name]++ + static_cast<std::size_t>(job.process);
+    auto answers = visit_together(context_.workers, name, first);
+    const std::string disturbance = context_.disturbances.take();
+    const bool caught_unawares = !job.crowded && disturbance.contains(kOtherProcess);
+    crowded = crowded || caught_unawares;
+    for (auto& [worker, visit] : answers) {
+      Tally& tally = tallies[worker];
+      if (!disturbance.empty()) visit.row.cells[kDisturbed.name] = disturbance;
+      if (visit.arithmetic_us > 0) {
+        tally.arithmetic.add(visit.arithmetic_us);
+        context_.load = visit.load;
+      }
+      tally.expense.add({.stages = visit.stages, .worker_peak_bytes = visit.peak_bytes});
+      // Its holds were too short for a shared GPU. Those of a first use are long enough.
+      if (caught_unawares && !job.takes_turns && !plan_.family->cold_driver &&
+          has_verdict_or_count(schema_, visit.row)) {
+        tally.visits.repeat(name);
+      } else if (const auto all = tally.visits.add(visit); !all.empty()) {
+        keep(first_run + worker, all, job.takes_turns);
+      }
+    }
+  }
+  return crowded;
+}
+
 void FamilyRunner::measure_together(const Batch& batch, std::size_t first_run,
                                     std::size_t run_count, bool hand_worker_on) {
   const Stopwatch watch;
   const Placement placement = find_placement(runs_[first_run].target.topology, batch.numa);
   std::optional<HostControls::Reading> controls;
+  if (context_.workers.empty()) context_.disturbances.start();
   if (batch.timed) {
     const Stage stage("controls");
     controls = context_.controls_by_node[placement.memory_node].read(placement);
   }
-  std::vector<Visits> visits = assign_jobs(batch, placement, first_run, run_count);
-
-  std::vector<Series> arithmetic(run_count);
-  std::vector<Expense> expenses(run_count);
-  std::map<std::string, std::size_t> visited;
-  for (const auto& name : batch.cases) {
-    // Who goes first rotates with a case's visits and processes.
-    const std::size_t first = visited[name]++ + static_cast<std::size_t>(batch.process);
-    auto answers = visit_together(context_.workers, name, first);
-    const std::string disturbance = context_.disturbances.take();
-    for (auto& [worker, visit] : answers) {
-      if (!disturbance.empty()) visit.row.cells[kDisturbed.name] = disturbance;
-      if (visit.arithmetic_us > 0) arithmetic[worker].add(visit.arithmetic_us);
-      expenses[worker].add({.stages = visit.stages, .worker_peak_bytes = visit.peak_bytes});
-      if (const auto all = visits[worker].add(visit); !all.empty()) {
-        keep(first_run + worker, all, run_count > 1);
-      }
-    }
+  Job job{.family = schema_.name,
+          .process = batch.process,
+          .cases = batch.cases,
+          .placement = placement,
+          .timed = batch.timed,
+          .takes_turns = run_count > 1,
+          .crowded = context_.disturbances.crowded(),
+          .load = context_.load};
+  std::vector<Tally> tallies = assign_jobs(batch, job, first_run, run_count);
+  for (;;) {
+    job.crowded = visit_cases(job, first_run, tallies);
+    job.load = context_.load;
+    // Only a lone worker's visits are open-ended.
+    job.cases = tallies.front().visits.take_further();
+    if (job.cases.empty()) break;
+    context_.workers.front().assign(job);
   }
   if (!hand_worker_on) end_workers();
 
+  // A run waits for a busy host little longer than it has measured.
+  const Micros worked =
+      watch.elapsed() - std::chrono::duration<double>(tallies.front().expense.stages["waiting"]);
+  context_.load.patience_us += worked.count();
+  if (batch.timed) timing_ += worked;
   const Expense own{.seconds = watch.us() / 1e6, .stages = take_stage_seconds()};
   for (std::size_t worker = 0; worker < run_count; ++worker) {
     RunStore& store = runs_[first_run + worker].store;
-    expenses[worker].add(own);
-    store.account(schema_, expenses[worker].shared_by(run_count));
-    if (!controls || arithmetic[worker].values.empty()) continue;
-    controls->microseconds["arithmetic_us"] = arithmetic[worker].median();
+    auto& [visits, arithmetic, expense] = tallies[worker];
+    expense.add(own);
+    store.account(schema_, expense.shared_by(run_count));
+    if (!controls || arithmetic.values.empty()) continue;
+    controls->microseconds["arithmetic_us"] = arithmetic.median();
     store.note_controls(schema_, controls->read_gbps, controls->microseconds);
   }
 }
 
+void FamilyRunner::count_work() {
+  context_.progress.turn_to(schema_.name + ", counting");
+  for (std::size_t run = 0; run < runs_.size(); ++run) {
+    const Stopwatch watch;
+    counts_[run] = count_in_workers(plan_, uncounted_, runs_[run].target,
+                                    context_.limits.case_limit, context_.disturbances);
+    const double seconds = watch.us() / 1e6;
+    runs_[run].store.account(schema_, {.seconds = seconds, .stages = {{"counting", seconds}}});
+  }
+  uncounted_.clear();
+}
+
 void FamilyRunner::measure(const Batch& batch, bool hand_worker_on) {
-  if (!progress_) progress_.emplace(schema_.name, missing_rows_ * runs_.size());
-  progress_->resume();
+  if (!uncounted_.empty()) count_work();
+  context_.progress.turn_to(schema_.name);
   if (batch.timed && takes_turns_) {
     measure_together(batch, 0, runs_.size(), false);
   } else {
@@ -139,36 +188,55 @@ void FamilyRunner::measure(const Batch& batch, bool hand_worker_on) {
       measure_together(batch, run, 1, hand_worker_on && runs_.size() == 1);
     }
   }
-  progress_->pause();
-}
-
-// In fresh processes, since a process is the unit of evidence.
-void FamilyRunner::settle_undecided(Micros time) {
-  FamilyPlan undecided = plan_;
-  for (const Stopwatch spent; spent.elapsed() < time;) {
-    std::erase_if(undecided.cases, [&](const PlannedCase& planned) {
-      return !planned.timed || planned.processes >= kMostProcesses ||
-             !spread_.undecided(planned.name);
-    });
-    if (undecided.cases.empty()) return;
-    for (auto& planned : undecided.cases) ++planned.processes;
-    const auto batches =
-        schedule(undecided, runs_.front().store.rows(schema_), random_, visit_counts(true));
-    for (auto& run : runs_) run.store.plan(schema_, count_rows(batches));
-    progress_->expect_more(count_rows(batches) * runs_.size());
-    for (const auto& batch : batches) measure(batch, false);
-  }
 }
 
 std::vector<Batch> FamilyRunner::plan_batches() {
   auto batches = schedule(plan_, runs_.front().store.rows(schema_), random_, visit_counts(false));
-  missing_rows_ = count_rows(batches);
+  context_.progress.expect(count_rows(batches) * runs_.size());
+  if (plan_.family->count_work) uncounted_ = batches;
   return batches;
 }
 
-void FamilyRunner::finish() {
-  settle_undecided(context_.limits.settling.value_or(progress_->spent() / 4));
-  progress_.reset();
+int FamilyRunner::unused_process() {
+  int unused = 0;
+  for (const Row& row : runs_.front().store.rows(schema_)) {
+    unused = std::max(unused, row.process + 1);
+  }
+  return unused;
+}
+
+std::vector<PlannedCase> FamilyRunner::uncertain_cases() {
+  const auto& rows = runs_.front().store.rows(schema_);
+  const bool paired = runs_.size() > 1;
+  Sharpness sharpness;
+  sharpness.add(schema_, rows);
+  std::map<std::string, std::size_t> processes;
+  for (const Row& row : rows) {
+    processes[row.name] += row.status == Status::failed ? kMostProcesses : 1;
+  }
+  const std::size_t most =
+      paired || context_.limits.settling ? kMostProcesses : kUsualMostProcesses;
+  auto cases = plan_.cases;
+  std::erase_if(cases, [&](const PlannedCase& planned) {
+    return !planned.timed || planned.processes == 1 || processes[planned.name] >= most ||
+           !(paired ? spread_.undecided(planned.name) : sharpness.uncertain.contains(planned.name));
+  });
+  return cases;
+}
+
+// In fresh processes, since a process is the unit of evidence.
+std::vector<Batch> FamilyRunner::plan_further_batches(int process) {
+  if (!settling_ends_) {
+    // Variants have had ten processes, and a plain run three.
+    const Micros usual = timing_ * (runs_.size() > 1 ? 0.25 : 0.6);
+    settling_ends_ = timing_ + context_.limits.settling.value_or(usual);
+  }
+  if (timing_ >= *settling_ends_) return {};
+  auto batches =
+      schedule_process({plan_.family, uncertain_cases()}, process, random_, visit_counts(true));
+  for (auto& run : runs_) run.store.plan(schema_, count_rows(batches));
+  context_.progress.expect(count_rows(batches) * runs_.size());
+  return batches;
 }
 
 }  // namespace stallmap

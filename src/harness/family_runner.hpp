@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "harness/counting.hpp"
 #include "harness/disturbance_monitor.hpp"
 #include "harness/google_benchmark.hpp"
 #include "harness/paired_spread.hpp"
@@ -24,7 +25,7 @@ struct Run {
 struct TimeLimits {
   /// After this long without an answer, a case has hung.
   Micros case_limit;
-  /// For a family's further processes under variants. By default, a quarter of the planned ones'.
+  /// For each family's further processes. By default it follows from the planned ones' time.
   std::optional<Micros> settling;
 };
 
@@ -36,6 +37,8 @@ struct RunContext {
   std::map<int, HostControls> controls_by_node;
   /// Those of the batch in hand, or the one that a batch has handed on to the next.
   std::deque<SupervisedWorker> workers;
+  LoadMemory load;
+  Progress progress;
 };
 
 /// Fills one family's missing rows. Several runs must lack the same rows, and are measured side by
@@ -48,20 +51,31 @@ class FamilyRunner {
   [[nodiscard]] std::vector<Batch> plan_batches();
   /// With `hand_worker_on`, a lone worker stays alive for whichever family measures next.
   void measure(const Batch& batch, bool hand_worker_on);
-  /// After the last batch.
-  void finish();
+  /// The lowest number that no process of the family has.
+  [[nodiscard]] int unused_process();
+  /// After the planned batches: one more process, under that number, for the cases that are still
+  /// uncertain. None once the family's time for them has run out.
+  [[nodiscard]] std::vector<Batch> plan_further_batches(int process);
 
  private:
-  [[nodiscard]] bool can_take_turns() const;
+  /// What one worker has come to in a batch.
+  struct Tally {
+    Visits visits;
+    Series arithmetic;
+    Expense expense;
+  };
+
   [[nodiscard]] VisitCounts visit_counts(bool settling) const;
+  [[nodiscard]] std::vector<PlannedCase> uncertain_cases();
+  void count_work();
   void measure_together(const Batch& batch, std::size_t first_run, std::size_t run_count,
                         bool hand_worker_on);
-  /// Gives the visits to expect from each worker.
-  std::vector<Visits> assign_jobs(const Batch& batch, const Placement& placement,
-                                  std::size_t first_run, std::size_t run_count);
+  std::vector<Tally> assign_jobs(const Batch& batch, const Job& job, std::size_t first_run,
+                                 std::size_t run_count);
+  /// Sees the workers through `job`. True if another process was using the GPU meanwhile.
+  bool visit_cases(const Job& job, std::size_t first_run, std::vector<Tally>& tallies);
   void end_workers();
   void keep(std::size_t run, const std::vector<Answer>& visits, bool took_turns);
-  void settle_undecided(Micros time);
 
   const FamilyPlan& plan_;
   const Schema& schema_;
@@ -70,8 +84,12 @@ class FamilyRunner {
   bool takes_turns_;
   std::mt19937 random_{std::random_device{}()};
   PairedSpread spread_;
-  std::size_t missing_rows_ = 0;
-  std::optional<Progress> progress_;
+  std::vector<Batch> uncounted_;
+  /// By run.
+  std::vector<WorkCounts> counts_;
+  /// In timed workers, apart from waiting for the host.
+  Micros timing_{};
+  std::optional<Micros> settling_ends_;
 };
 
 }  // namespace stallmap

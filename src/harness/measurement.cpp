@@ -15,6 +15,7 @@ namespace {
 // A shared core changes its speed within milliseconds, so the shorter a turn, the more cancels.
 constexpr Budget kTurn{.time = Micros(120), .fewest = 1};
 constexpr Budget kWarmUpOfATurn{.time = Micros(60), .fewest = 1};
+constexpr double kLongSampleUs = 1000;
 
 template <class Take>
 void spend(const Budget& budget, const Take& take, bool keep) {
@@ -67,9 +68,13 @@ void Measurement::drive(const Budget& budget, const std::function<void()>& after
   }
   after_warm_up();
   const Series& times = series.front();
+  const auto take_alone = [&](bool keep) {
+    if (!times.values.empty() && times.values.back() > kLongSampleUs) after_long_sample_();
+    take(keep);
+  };
   const auto spend_budget = [&] {
     turn_taking_ != nullptr ? sample_in_turns(budget.turns, take, series)
-                            : spend(budget, take, true);
+                            : spend(budget, take_alone, true);
   };
   if (std::exchange(sampled_, true)) return spend_budget();
   // Google Benchmark's own stopping rule counts reported time, which for a 2 us call means half a

@@ -55,8 +55,13 @@ struct TurnTaking {
 /// Where a case puts its results, and its handle on Google Benchmark's loop.
 class Measurement {
  public:
-  explicit Measurement(benchmark::State& state, const TurnTaking* turn_taking = nullptr)
-      : state_(state), turn_taking_(turn_taking) {}
+  /// `after_long_sample` may move the thread, whose core can have become busy in that time.
+  explicit Measurement(
+      benchmark::State& state, const TurnTaking* turn_taking = nullptr,
+      std::function<void()> after_long_sample = [] {})
+      : state_(state),
+        turn_taking_(turn_taking),
+        after_long_sample_(std::move(after_long_sample)) {}
 
   void set(const Verdict& column, bool value);
   void set(const Count& column, std::size_t value);
@@ -102,6 +107,7 @@ class Measurement {
 
   benchmark::State& state_;
   const TurnTaking* turn_taking_;
+  std::function<void()> after_long_sample_;
   Cells cells_;
   TurnValues turn_values_;
   bool sampled_ = false;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "host/busy_host.hpp"
 #include "host/placement.hpp"
 #include "results/row.hpp"
 #include "support/errors.hpp"
@@ -24,6 +25,11 @@ struct Job {
   bool timed = false;
   /// Whether other variants' workers are alive too: see Pause.
   bool takes_turns = false;
+  /// Whether it is for `Family::count_work`. The worker then ends with this job.
+  bool counts_work = false;
+  /// Whether another process is using the GPU.
+  bool crowded = false;
+  LoadMemory load;
 };
 
 /// A worker's answer for one case, with Google Benchmark's account of it.
@@ -40,6 +46,9 @@ struct Answer {
   StageSeconds stages;
   /// The most host memory that the worker has used.
   std::size_t peak_bytes = 0;
+  /// Whether a spell of load on the host fell into the visit.
+  bool met_load = false;
+  LoadMemory load;
 };
 
 /// A worker that takes turns sends this, and stands still until it is sent a CPU's number.
@@ -50,11 +59,13 @@ struct Pause {
 };
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Pause, wants_turn, cpu)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LoadMemory, fewest_running, patience_us, longest_wait_us)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Placement, cpus, memory_node)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Job, family, process, cases, placement, timed, takes_turns)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Job, family, process, cases, placement, timed, takes_turns,
+                                   counts_work, crowded, load)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Row, name, process, status, reason, cells)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Answer, row, samples, manual_seconds, cpu_seconds, arithmetic_us,
-                                   turn_values, cpu, stages, peak_bytes)
+                                   turn_values, cpu, stages, peak_bytes, met_load, load)
 
 template <class Message>
 std::string encode(const Message& message) {

@@ -15,20 +15,6 @@ Series log_ratios(const std::vector<double>& first, const std::vector<double>& o
   return ratios;
 }
 
-// Of a mean that leaves out the lowest and the highest, since one hiccup decides nothing.
-double standard_error(std::vector<double> values) {
-  const std::size_t trimmed = values.size() >= 6 ? 1 : 0;
-  std::ranges::sort(values);
-  values.front() = values[trimmed];
-  values.back() = values[values.size() - 1 - trimmed];
-  double mean = 0;
-  for (const double value : values) mean += value / static_cast<double>(values.size());
-  double squares = 0;
-  for (const double value : values) squares += (value - mean) * (value - mean);
-  const auto kept = static_cast<double>(values.size() - 2 * trimmed);
-  return std::sqrt(squares / (kept * (kept - 1)));
-}
-
 }  // namespace
 
 void PairedSpread::add(std::size_t variant, const Row& row, const TurnValues& turns) {
@@ -49,7 +35,7 @@ bool PairedSpread::undecided(const std::string& name) const {
   }
   return std::ranges::any_of(by_variant_and_timing, [](const auto& entry) {
     const auto& pairs = entry.second.values;
-    return pairs.size() > 1 && standard_error(pairs) > kWantedError;
+    return pairs.size() > 1 && standard_error(pairs, pairs.size() >= 6 ? 1 : 0) > kWantedError;
   });
 }
 

@@ -12,8 +12,8 @@ namespace stallmap {
 /// How the harness learns about a GPU without itself depending on CUDA.
 struct Platform {
   /// Runs in a process with the workers' environment. Gives the manifest's `gpu`, `driver` and
-  /// `runtime`, plus `devices` (how many) and `library` (the loaded driver's path). Throws
-  /// UsageError if there is no such GPU.
+  /// `runtime`, less what the driver's file tells, plus `devices` (how many) and `library` (the
+  /// loaded driver's path). Throws UsageError if there is no such GPU.
   std::function<Json(int device)> probe;
 
   /// Runs in the parent, which never loads the CUDA driver. Gives more of `gpu` and `driver`,
@@ -29,8 +29,11 @@ struct Platform {
   std::function<void()> warm_up;
   /// Runs in a worker between two families: releases the first one's streams and memory.
   std::function<void()> clear_worker;
+  /// Runs in a worker while another process is using the GPU, which makes verdicts need more proof.
+  std::function<void()> expect_crowding;
   std::string sysfs = "/sys";
   std::string proc = "/proc";
+  std::string loadavg = "/proc/loadavg";
 };
 
 }  // namespace stallmap

@@ -1,38 +1,31 @@
 #pragma once
 
-#include <optional>
 #include <string>
 
-#include "results/row.hpp"
 #include "support/clock.hpp"
 
 namespace stallmap {
 
-/// One family's line on standard error: redrawn on a terminal, written once at its end elsewhere.
+/// A run's one line on standard error. A terminal has it redrawn and then erased, and a log gets it
+/// every ten seconds.
 class Progress {
  public:
-  Progress(std::string family, std::size_t total_rows);
+  Progress();
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
   ~Progress();
 
-  /// Other families measure between `pause` and `resume`, and that time is not this one's.
-  void resume();
-  void pause();
-  [[nodiscard]] Micros spent() const;
-
-  void add(Status status);
-  void expect_more(std::size_t rows) { total_ += rows; }
+  void expect(std::size_t rows) { total_ += rows; }
+  void turn_to(std::string activity);
+  void add_row();
 
  private:
-  void draw(const char* ending) const;
+  void draw();
 
-  std::string family_;
-  std::size_t total_;
+  std::string activity_;
+  std::size_t total_ = 0;
   std::size_t done_ = 0;
-  std::map<Status, std::size_t> troubles_;
-  Micros before_resume_{};
-  std::optional<Stopwatch> since_resume_;
+  Stopwatch since_start_;
   Stopwatch since_drawn_;
   bool on_terminal_;
 };

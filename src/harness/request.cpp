@@ -3,6 +3,7 @@
 #include <set>
 
 #include "harness/google_benchmark.hpp"
+#include "host/host_facts.hpp"
 
 namespace stallmap {
 namespace {
@@ -71,6 +72,11 @@ const Family& find_family(const Families& families, const std::string& name) {
   throw UsageError("'" + name + "' is not a family. Valid families: " + join(names, ", "));
 }
 
+bool FamilyPlan::fits_side_by_side(std::size_t workers, const Target& target) const {
+  return target.facts.at("gpu").value("compute_mode", "default") == "default" &&
+         has_room(footprint(), target.free_bytes / workers, available_host_bytes() / workers);
+}
+
 Json Request::to_json() const { return {{"families", families}, {"set", set}, {"filter", filter}}; }
 
 Request Request::from_json(const Json& stored) {
@@ -99,8 +105,7 @@ Plan for_variants(Plan plan) {
   constexpr int kPairedProcesses = 10;
   for (auto& family_plan : plan) {
     for (auto& planned : family_plan.cases) {
-      if (planned.timed && planned.processes == kTimedProcesses)
-        planned.processes = kPairedProcesses;
+      if (!planned.costly && planned.processes > 1) planned.processes = kPairedProcesses;
     }
   }
   return plan;

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "harness/family.hpp"
+#include "harness/target.hpp"
 #include "schema/sweep.hpp"
 #include "support/json.hpp"
 
@@ -32,6 +33,9 @@ struct FamilyPlan {
     for (const auto& planned : cases) widen(most, family->footprint(planned.point));
     return most;
   }
+
+  /// Whether so many of its workers can be alive at once.
+  [[nodiscard]] bool fits_side_by_side(std::size_t workers, const Target& target) const;
 };
 
 /// The families that have cases, in the suite's order.

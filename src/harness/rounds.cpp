@@ -1,13 +1,10 @@
 #include "harness/rounds.hpp"
 
 #include <algorithm>
-#include <set>
 #include <tuple>
 
 namespace stallmap {
 namespace {
-
-constexpr int kBeforeRounds = -1;
 
 bool can_share_worker(const Plan& plan, const Step& first, const Step& second) {
   const auto set_up = [](const Batch& batch) {
@@ -22,22 +19,29 @@ bool can_share_worker(const Plan& plan, const Step& first, const Step& second) {
 
 std::vector<Step> in_rounds(const Plan& plan, const std::vector<std::vector<Batch>>& batches) {
   std::vector<Step> steps;
+  std::vector<Step> untimed;
   for (std::size_t family = 0; family < plan.size(); ++family) {
     for (const Batch& batch : batches[family]) {
-      steps.push_back({family, batch, batch.timed && plan[family].family->cold_driver});
+      (batch.timed ? steps : untimed)
+          .push_back({family, batch, batch.timed && plan[family].family->cold_driver});
     }
   }
+  // Last in their round come those that would part two families that could share a worker.
   std::ranges::stable_sort(steps, {}, [&](const Step& step) {
-    // A cold driver's batches stay together, since the driver is let go for them.
-    if (!step.batch.timed || step.cold_driver) return std::pair(kBeforeRounds, step.cold_driver);
-    // Last in their round, so that they do not part two families that could share a worker.
-    return std::pair(step.batch.process, plan[step.family].family->needs_gpu_alone);
+    return std::tuple(step.batch.process, step.cold_driver,
+                      plan[step.family].family->needs_gpu_alone);
   });
-  std::set<std::size_t> ended;
-  for (std::size_t next = steps.size(); next > 0; --next) {
-    Step& step = steps[next - 1];
-    step.ends_family = ended.insert(step.family).second;
-    step.hands_worker_on = next < steps.size() && can_share_worker(plan, step, steps[next]);
+  std::vector<std::ptrdiff_t> gaps;
+  for (std::ptrdiff_t at = 1; at < std::ssize(steps); ++at) {
+    if (steps[at].batch.process != steps[at - 1].batch.process) gaps.push_back(at);
+  }
+  if (gaps.empty()) gaps.push_back(0);
+  for (std::size_t left = untimed.size(); left > 0; --left) {
+    steps.insert(steps.begin() + gaps[(left - 1) * gaps.size() / untimed.size()],
+                 std::move(untimed[left - 1]));
+  }
+  for (std::size_t next = 1; next < steps.size(); ++next) {
+    steps[next - 1].hands_worker_on = can_share_worker(plan, steps[next - 1], steps[next]);
   }
   return steps;
 }

@@ -15,12 +15,11 @@ struct Step {
   bool cold_driver = false;
   /// Whether its worker can go on to the next step.
   bool hands_worker_on = false;
-  bool ends_family = false;
 };
 
-/// Orders `batches`, which has an entry for each family of `plan`. Verdicts and counts come first.
-/// Then each round has one process of every timed case, so that a slow spell of the host falls on
-/// a few processes of all families and not on all of one.
+/// Orders `batches`, which has an entry for each family of `plan`. Each round has one process of
+/// every timed case, and the verdicts and counts are dealt out between the rounds. So a timing's
+/// processes lie far apart, and a slow spell of the host falls on few of them.
 std::vector<Step> in_rounds(const Plan& plan, const std::vector<std::vector<Batch>>& batches);
 
 }  // namespace stallmap

@@ -11,6 +11,7 @@ void record_plan(const Plan& plan, Run& run) {
   for (const auto& family_plan : plan) {
     const Schema& schema = family_plan.family->schema;
     run.store.plan(schema, count_rows(schedule(family_plan, run.store.rows(schema), any_order)));
+    run.store.declare_descriptive(schema, family_plan.cases);
   }
   run.store.save();
 }
@@ -30,17 +31,24 @@ void Runner::measure_in_rounds(const Plan& plan, std::vector<Run>& runs, RunCont
   for (const auto& family_plan : plan) {
     batches.push_back(families.emplace_back(family_plan, runs, context).plan_batches());
   }
-  for (const Step& step : in_rounds(plan, batches)) {
-    step.cold_driver ? driver_holder_.reset() : hold_driver_open(target);
-    families[step.family].measure(step.batch, step.hands_worker_on);
-    if (step.ends_family) families[step.family].finish();
-    for (auto& run : runs) run.store.save();
-  }
+  do {
+    for (const Step& step : in_rounds(plan, batches)) {
+      step.cold_driver ? driver_holder_.reset() : hold_driver_open(target);
+      families[step.family].measure(step.batch, step.hands_worker_on);
+      for (auto& run : runs) run.store.save();
+    }
+    // One number for the whole round, so that its families can share workers.
+    int process = 0;
+    for (auto& family : families) process = std::max(process, family.unused_process());
+    batches.clear();
+    for (auto& family : families) batches.push_back(family.plan_further_batches(process));
+  } while (std::ranges::any_of(batches, [](const auto& own) { return !own.empty(); }));
 }
 
 void Runner::measure(const Plan& plan, std::vector<Run>& runs) {
   const Target& target = runs.front().target;
   RunContext context{limits_, {platform_, target}, json_ ? &*json_ : nullptr};
+  context.load.longest_wait_us = limits_.case_limit.count() / 3;
   const auto close_books = [&] {
     context.workers.clear();
     driver_holder_.reset();

@@ -6,12 +6,12 @@
 #include "host/placement.hpp"
 
 namespace stallmap {
+namespace {
 
-std::vector<Batch> schedule(const FamilyPlan& plan, const std::vector<Row>& done,
-                            std::mt19937& random, VisitCounts visit_counts) {
-  std::set<std::pair<std::string, int>> present;
-  for (const auto& row : done) present.emplace(row.name, row.process);
+using ProcessesOf = std::function<std::vector<int>(const PlannedCase&)>;
 
+std::vector<Batch> into_batches(const FamilyPlan& plan, const ProcessesOf& processes_of,
+                                std::mt19937& random, VisitCounts visit_counts) {
   std::map<std::tuple<int, bool, Environment, std::string>, Strings> groups;
   std::map<std::string, std::ptrdiff_t> ranks;
   for (const auto& planned : plan.cases) {
@@ -22,8 +22,7 @@ std::vector<Batch> schedule(const FamilyPlan& plan, const std::vector<Row>& done
                                : cheap                ? visit_counts.cheap
                                                       : visit_counts.costly;
     const std::string numa = planned.point.find(kNuma).value_or(kNear);
-    for (int process = 0; process < planned.processes; ++process) {
-      if (present.contains({planned.name, process})) continue;
+    for (const int process : processes_of(planned)) {
       Strings& cases = groups[{process, planned.timed, environment, numa}];
       cases.insert(cases.end(), visits, planned.name);
     }
@@ -38,6 +37,28 @@ std::vector<Batch> schedule(const FamilyPlan& plan, const std::vector<Row>& done
                        std::get<std::string>(key), cases});
   }
   return batches;
+}
+
+}  // namespace
+
+std::vector<Batch> schedule(const FamilyPlan& plan, const std::vector<Row>& done,
+                            std::mt19937& random, VisitCounts visit_counts) {
+  std::set<std::pair<std::string, int>> present;
+  for (const auto& row : done) present.emplace(row.name, row.process);
+  const auto missing = [&](const PlannedCase& planned) {
+    std::vector<int> processes;
+    for (int process = 0; process < planned.processes; ++process) {
+      if (!present.contains({planned.name, process})) processes.push_back(process);
+    }
+    return processes;
+  };
+  return into_batches(plan, missing, random, visit_counts);
+}
+
+std::vector<Batch> schedule_process(const FamilyPlan& plan, int process, std::mt19937& random,
+                                    VisitCounts visit_counts) {
+  return into_batches(
+      plan, [=](const PlannedCase&) { return std::vector{process}; }, random, visit_counts);
 }
 
 std::size_t count_rows(const std::vector<Batch>& batches) {

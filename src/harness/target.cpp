@@ -9,6 +9,7 @@
 #include <random>
 
 #include "harness/messages.hpp"
+#include "host/driver_library.hpp"
 
 namespace stallmap {
 namespace {
@@ -136,6 +137,8 @@ std::vector<Target> find_targets(const Platform& platform, int device,
     const fs::path library = take(facts, "library").get<std::string>();
     require_intended_driver(variant, library, drivers);
     drivers[library] = &variant;
+    const auto [version, build_id] = identify_driver(library);
+    facts["driver"].update({{"user_mode", version}, {"build_id", build_id}});
 
     facts.update(platform.monitor(address_in(facts)), true);
     facts["state_before"] = take(facts, "state");
@@ -159,8 +162,8 @@ void require_same_setup(const Json& manifest, const Target& target) {
   Json now = target.facts;
   now["stallmap_version"] = STALLMAP_VERSION;
   for (const char* path :
-       {"/stallmap_version", "/host", "/gpu/uuid", "/driver/user_mode", "/driver/kernel_mode",
-        "/runtime", "/settings", "/numa/worker_memory_node"}) {
+       {"/stallmap_version", "/host", "/gpu/uuid", "/driver/user_mode", "/driver/build_id",
+        "/driver/kernel_mode", "/runtime", "/settings", "/numa/worker_memory_node"}) {
     const Json::json_pointer key(path);
     const Json then = manifest.contains(key) ? manifest.at(key) : Json();
     if (then == now.at(key)) continue;

@@ -7,18 +7,35 @@
 
 namespace stallmap {
 
-/// Gathers a worker's several visits to each case.
+/// Gathers a worker's several visits to each case, and says which cases need another.
 class Visits {
  public:
-  /// `cases` names each case once for each visit.
-  explicit Visits(const Strings& cases);
+  /// No case gets further visits beyond this many.
+  static constexpr std::size_t kMost = 5;
+
+  /// `cases` names each case once for each planned visit. Only `open_ended` cases get further ones.
+  Visits(const Schema& schema, const Strings& cases, bool open_ended);
 
   /// All of a case's visits after its last, or the one that was not `ok`; otherwise none.
   std::vector<Answer> add(const Answer& visit);
+  /// In place of `add`, for a visit that proves nothing and must be made again.
+  void repeat(const std::string& name) { further_.push_back(name); }
+  /// The visits that have become necessary since the last call.
+  Strings take_further();
 
  private:
-  std::map<std::string, int> left_;
-  std::map<std::string, std::vector<Answer>> so_far_;
+  struct OfCase {
+    std::size_t planned = 0;
+    std::vector<Answer> made;
+    bool over = false;
+  };
+
+  [[nodiscard]] bool wants_another(const OfCase& visits) const;
+
+  const Schema& schema_;
+  bool open_ended_;
+  std::map<std::string, OfCase> cases_;
+  Strings further_;
 };
 
 /// The visit that becomes the row. A busy host only ever adds time, and does so in spells, so it is

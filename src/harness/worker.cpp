@@ -50,8 +50,8 @@ class RowReporter : public benchmark::BenchmarkReporter {
   const Answer& latest_;
 };
 
-Answer measure_case(const Family& family, const std::string& name, int process,
-                    benchmark::State& state, const TurnTaking* turn_taking) {
+Answer measure_case(const Measure& measure, const std::string& name, int process,
+                    benchmark::State& state, Measurement measurement) {
   const auto without_results = [&](Status status, const std::exception& why) {
     state.SkipWithError(why.what());
     return Answer{Row::without_results(name, process, status, why.what())};
@@ -59,8 +59,7 @@ Answer measure_case(const Family& family, const std::string& name, int process,
   try {
     const Stage stage("cases");
     const Case point = Case::from_name(name);
-    Measurement measurement(state, turn_taking);
-    family.measure(point, measurement);
+    measure(point, measurement);
     while (!measurement.sampled() && state.KeepRunning()) state.SetIterationTime(0);
     Row row{.name = name, .process = process, .cells = measurement.cells()};
     row.cells.insert(point.values.begin(), point.values.end());
@@ -96,6 +95,16 @@ void do_job(const Job& job, Channel& parent, const Family& family, const Platfor
   };
   const TurnTaking turns{await_turn, [&] { pause(parent, false); }};
   const bool within_cases = job.takes_turns && family.pauses_between_samples;
+  const auto seek_quiet_core = [&] {
+    const Stage stage("controls");
+    core.seek(sched_getcpu());
+  };
+  const auto after_long_sample = [&] {
+    if (family.pauses_between_samples) seek_quiet_core();
+  };
+  const Measure& measure = job.counts_work ? family.count_work : family.measure;
+  BusyHost host(platform.loadavg, job.load);
+  if (job.crowded) platform.expect_crowding();
   if (job.takes_turns) platform.warm_up();
 
   Answer latest;
@@ -104,12 +113,16 @@ void do_job(const Job& job, Channel& parent, const Family& family, const Platfor
       if (job.takes_turns) {
         within_cases ? turns.await_others() : turns.await_turn();
       } else if (job.timed) {
-        const Stage stage("controls");
-        core.seek(sched_getcpu());
+        const Stage stage("waiting");
+        host.wait_out_spell();
+        seek_quiet_core();
       }
-      latest = measure_case(family, name, job.process, state, within_cases ? &turns : nullptr);
+      latest = measure_case(measure, name, job.process, state,
+                            Measurement(state, within_cases ? &turns : nullptr, after_long_sample));
       latest.cpu = sched_getcpu();
       if (job.timed) latest.arithmetic_us = time_arithmetic();
+      latest.met_load = job.timed && !job.takes_turns && host.in_spell();
+      latest.load = host.memory();
     };
     benchmark::RegisterBenchmark(name.c_str(), body)->Iterations(1)->UseManualTime();
   }
@@ -125,11 +138,15 @@ Family make_family(const Suite& suite, const std::string& name) {
 }
 
 void work(Channel& parent, const Suite& suite, const Platform& platform) {
-  for (bool fresh = true;; fresh = false) {
+  for (std::optional<Family> family;;) {
     const auto job = read_as<Job>(decode(parent.receive(kUntilTold).value()));
     if (job.cases.empty()) return;
-    if (!fresh) platform.clear_worker();
-    do_job(job, parent, make_family(suite, job.family), platform);
+    if (!family || family->schema.name != job.family) {
+      if (family) platform.clear_worker();
+      family = make_family(suite, job.family);
+    }
+    do_job(job, parent, *family, platform);
+    if (job.counts_work) return;
   }
 }
 

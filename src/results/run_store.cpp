@@ -50,7 +50,8 @@ Json describe_columns(const Schema& schema) {
              {"kind", kinds.at(static_cast<std::size_t>(column->kind))},
              {"unit", column->unit},
              {"better", directions.at(static_cast<std::size_t>(column->better))},
-             {"judged", column->judged}});
+             {"judged", column->judged},
+             {"revision", schema.revision(*column)}});
     if (!column->bounded_by.empty()) entry["bounded_by"] = column->bounded_by;
     if (!column->max_column.empty()) entry["max_column"] = column->max_column;
   }
@@ -172,6 +173,16 @@ void RunStore::plan(const Schema& schema, std::size_t missing_rows) {
   family["host_controls"] = family.value("host_controls", Json::object());
   family["columns"] = describe_columns(schema);
   family["plots"] = describe_plots(schema);
+}
+
+void RunStore::declare_descriptive(const Schema& schema, const std::vector<PlannedCase>& cases) {
+  Json& timings = manifest_["families"][schema.name]["descriptive"] = Json::array();
+  for (const auto& [grid, column, reason] : schema.descriptive) {
+    for (const auto& planned : cases) {
+      if (!grid.admits(planned.point)) continue;
+      timings.push_back({{"case", planned.name}, {"column", column->name}, {"reason", reason}});
+    }
+  }
 }
 
 void RunStore::append(const Schema& schema, const Row& row) {

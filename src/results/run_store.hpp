@@ -7,6 +7,7 @@
 
 #include "results/expense.hpp"
 #include "results/row.hpp"
+#include "schema/sweep.hpp"
 #include "support/file.hpp"
 #include "support/json.hpp"
 
@@ -26,6 +27,8 @@ class RunStore {
 
   /// Describes the family in the manifest.
   void plan(const Schema& schema, std::size_t missing_rows);
+  /// Lists the timings of `cases` that the schema calls descriptive.
+  void declare_descriptive(const Schema& schema, const std::vector<PlannedCase>& cases);
   [[nodiscard]] const std::vector<Row>& rows(const Schema& schema);
   void append(const Schema& schema, const Row& row);
   /// What lies behind a row whose worker took turns with another run's.

@@ -158,20 +158,41 @@ std::string table_of_exceptions(const Schema& schema, const std::vector<Row>& ro
                      verdict.name, schema.name);
 }
 
-std::string problems(const std::vector<Row>& rows) {
-  std::map<std::pair<std::string, std::string>, std::set<std::string>> groups;
+std::string problems(const std::vector<Row>& rows, std::size_t most_groups) {
+  std::map<std::pair<bool, std::string>, std::set<std::string>> groups;
   for (const auto& row : rows) {
-    if (row.status != Status::ok) groups[{to_string(row.status), row.reason}].insert(row.name);
+    if (row.status != Status::ok) {
+      groups[{row.status != Status::failed, to_string(row.status) + ": " + row.reason}].insert(
+          row.name);
+    }
     const std::string disturbance = row.cell(kDisturbed.name);
-    if (!disturbance.empty()) groups[{kDisturbed.name, disturbance}].insert(row.name);
+    if (!disturbance.empty()) groups[{true, kDisturbed.name + ": " + disturbance}].insert(row.name);
   }
   std::string text;
+  std::size_t shown = 0;
   for (const auto& [key, names] : groups) {
+    if (shown++ == most_groups) {
+      return text + fmt::format("And {} more causes: see `reason` and `disturbed` in the CSVs.\n",
+                                groups.size() - most_groups);
+    }
     const std::string others =
         names.size() > 1 ? fmt::format(" and {} more", names.size() - 1) : "";
-    text += fmt::format("{}: {}\n  {}{}\n", key.first, key.second, *names.begin(), others);
+    text += fmt::format("{}\n  {}{}\n", key.second, *names.begin(), others);
   }
   return text;
+}
+
+std::optional<std::string> typical(const std::vector<Row>& rows, const Grid& which,
+                                   const Column& timing) {
+  Series values;
+  for (const Row& row : rows) {
+    if (row.cells.contains(timing.name) && which.admits(Case::from_name(row.name))) {
+      values.add(std::stod(row.cell(timing.name)));
+    }
+  }
+  if (values.values.empty()) return std::nullopt;
+  const double median = values.median();
+  return fmt::format("{:.{}f} {}", median, median < 10 ? 2 : median < 100 ? 1 : 0, timing.unit);
 }
 
 }  // namespace stallmap

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,7 +20,13 @@ std::string results_table(const Schema& schema, const std::vector<Row>& rows);
 std::string table_of_exceptions(const Schema& schema, const std::vector<Row>& rows,
                                 const Verdict& verdict);
 
-/// The rows that are not `ok` or were disturbed, grouped by reason. Empty if there are none.
-std::string problems(const std::vector<Row>& rows);
+/// The rows that are not `ok` or were disturbed, grouped by reason, failures first. Groups beyond
+/// `most_groups` are only counted. Empty if there are none.
+std::string problems(const std::vector<Row>& rows, std::size_t most_groups = SIZE_MAX);
+
+/// For a headline: the median over processes of a timing, in the cases that `which` admits, to
+/// three digits and with its unit. Nothing if there is none.
+std::optional<std::string> typical(const std::vector<Row>& rows, const Grid& which,
+                                   const Column& timing);
 
 }  // namespace stallmap

@@ -8,9 +8,8 @@
 
 namespace stallmap {
 
-/// Fresh worker processes for each timed case. Fewer cannot find a 25% slowdown among a run's
-/// cases.
-constexpr int kTimedProcesses = 5;
+/// Fresh worker processes for each timed case. One that they leave uncertain gets more.
+constexpr int kTimedProcesses = 3;
 
 /// The product of some axes' values. A family's cases are the union of its grids. Each method
 /// returns a changed copy, so that grids can share a stem.
@@ -27,6 +26,7 @@ struct Grid {
   std::vector<std::function<bool(const Case&)>> conditions;
   int processes = kTimedProcesses;
   bool timed = true;
+  bool is_costly = false;
 
   /// These values and no others. `--set` can only choose among them.
   template <class T>
@@ -47,16 +47,17 @@ struct Grid {
     return changed;
   }
 
-  /// For timings that only illustrate, and are too costly to take in every round.
-  [[nodiscard]] Grid in_processes(int process_count) const {
+  /// For timings whose workers are slow to start. Variants get no more processes than a plain run.
+  [[nodiscard]] Grid costly(int process_count = kTimedProcesses) const {
     Grid changed = *this;
     changed.processes = process_count;
+    changed.is_costly = true;
     return changed;
   }
 
   /// For verdicts and counts, which need few processes.
   [[nodiscard]] Grid untimed(int process_count = 1) const {
-    Grid changed = in_processes(process_count);
+    Grid changed = costly(process_count);
     changed.timed = false;
     return changed;
   }

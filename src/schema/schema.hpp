@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -14,6 +15,13 @@ inline const auto kNuma = choice_axis(
 inline const Note kDisturbed{
     "disturbed", "Throttling, or a busy other-process, seen meanwhile: the timings are not judged"};
 
+/// Timings that cannot be made to repeat. They are reported, and no comparison gates on them.
+struct Descriptive {
+  Grid cases;
+  const Column* column;
+  std::string reason;
+};
+
 /// What a family asks and records. Names, `--set`, `list`, the CSV and the manifest derive from it.
 struct Schema {
   std::string name;
@@ -24,6 +32,20 @@ struct Schema {
   std::vector<Plot> plots;
   /// `--quick` measures the default cases that this admits.
   Grid quick;
+  /// The columns whose method has changed, and is no longer revision 1. Raise a column's when a
+  /// change of stallmap's would move its values, or a comparison will blame the driver.
+  std::map<const Column*, int> revisions;
+  std::vector<Descriptive> descriptive;
+
+  [[nodiscard]] int revision(const Column& column) const {
+    return revisions.contains(&column) ? revisions.at(&column) : 1;
+  }
+
+  [[nodiscard]] bool is_descriptive(const Case& point, const Column& column) const {
+    return std::ranges::any_of(descriptive, [&](const Descriptive& some) {
+      return some.column == &column && some.cases.admits(point);
+    });
+  }
 
   [[nodiscard]] const AxisInfo* find_axis(const std::string& axis_name) const {
     for (const auto* axis : axes) {

@@ -53,7 +53,7 @@ std::vector<PlannedCase> sweep_family(const Schema& schema, const Choices& choic
           matched = true;
           const auto name = point.name(schema.name, schema.axes);
           if (!names.insert(name).second) continue;
-          cases.push_back({name, point, grid.processes, grid.timed});
+          cases.push_back({name, point, grid.processes, grid.timed, grid.is_costly});
         }
       }
     }

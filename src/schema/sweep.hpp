@@ -18,6 +18,7 @@ struct PlannedCase {
   Case point;
   int processes;
   bool timed;
+  bool costly;
 };
 
 /// Axis name to the values that `--set` asked for, as typed.

@@ -17,4 +17,8 @@ struct Series {
   [[nodiscard]] double max() const;
 };
 
+/// Of a mean that leaves out the `trimmed` lowest and highest, so that a hiccup decides nothing. At
+/// least two values must remain.
+double standard_error(std::vector<double> values, std::size_t trimmed);
+
 }  // namespace stallmap

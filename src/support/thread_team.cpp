@@ -1,6 +1,7 @@
 #include "support/thread_team.hpp"
 
 #include <algorithm>
+#include <memory>
 #include <utility>
 
 #include "support/clock.hpp"
@@ -72,6 +73,23 @@ double ThreadTeam::time_together(const Job& job) {
   return Micros(*std::max_element(ends.begin(), ends.end()) -
                 *std::min_element(starts.begin(), starts.end()))
       .count();
+}
+
+void ThreadTeam::run_in_order(const Job& job, const std::function<void()>& last) {
+  // It counts the members that are awake, and then those that are through.
+  const auto steps = std::make_shared<std::atomic<std::size_t>>();
+  const auto await = [this, steps](std::size_t turn) {
+    while (*steps < members_.size() + turn && !cancelled_) std::this_thread::yield();
+  };
+  start([=](std::size_t member) {
+    ++*steps;
+    await(member);
+    job(member);
+    ++*steps;
+  });
+  await(members_.size());
+  if (!cancelled_) last();
+  wait();
 }
 
 Background::Background(std::function<void()> step) {

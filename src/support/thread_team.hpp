@@ -36,6 +36,10 @@ class ThreadTeam {
   /// end.
   double time_together(const Job& job);
 
+  /// Once every member is awake, each runs `job` when the one before it has. The caller then runs
+  /// `last` at once.
+  void run_in_order(const Job& job, const std::function<void()>& last);
+
   /// True once a member has thrown or the team is being destroyed: loops in a job must then end.
   [[nodiscard]] bool cancelled() const { return cancelled_; }
 

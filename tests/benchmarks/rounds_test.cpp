@@ -27,7 +27,7 @@ class DefaultRun : public testing::Test {
   std::vector<Step> steps;
 };
 
-TEST_F(DefaultRun, EveryBatchRunsOnceAndItsFamilyEndsWithTheLast) {
+TEST_F(DefaultRun, EveryBatchRunsOnce) {
   std::vector<std::multiset<Strings>> left;
   for (const auto& own : batches) {
     auto& cases = left.emplace_back();
@@ -35,7 +35,6 @@ TEST_F(DefaultRun, EveryBatchRunsOnceAndItsFamilyEndsWithTheLast) {
   }
   for (const Step& step : steps) {
     ASSERT_FALSE(left[step.family].extract(step.batch.cases).empty());
-    EXPECT_EQ(step.ends_family, left[step.family].empty());
   }
   for (const auto& cases : left) EXPECT_TRUE(cases.empty());
 }
@@ -53,15 +52,17 @@ TEST_F(DefaultRun, TheCostOfSingleCallsAndEveryVerdictComeFromFreshProcesses) {
                                                    {"contention", kTimedProcesses},
                                                    {"fragments", kTimedProcesses},
                                                    {"managed", kTimedProcesses},
-                                                   {"pipeline", kTimedProcesses}}));
+                                                   {"pipeline", kTimedProcesses},
+                                                   {"threads", kTimedProcesses}}));
 }
 
-TEST_F(DefaultRun, TheDriverIsLetGoOnlyOnce) {
-  int times = 0;
-  for (std::size_t i = 1; i < steps.size(); ++i) {
-    times += steps[i].cold_driver && !steps[i - 1].cold_driver ? 1 : 0;
+TEST_F(DefaultRun, VerdictsLieBetweenTheRoundsAndInNone) {
+  std::vector<int> phases;
+  for (const Step& step : steps) {
+    const int phase = step.batch.timed ? step.batch.process : -1;
+    if (phases.empty() || phases.back() != phase) phases.push_back(phase);
   }
-  EXPECT_EQ(times, 1);
+  EXPECT_EQ(phases, (std::vector{0, -1, 1, -1, 2}));
 }
 
 TEST(Suite, AFamilyThatAWorkerCouldNotFindByItsNameIsRefused) {

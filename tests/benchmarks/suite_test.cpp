@@ -123,6 +123,35 @@ TEST(Suite, EveryMedianIsJudged) {
   }
 }
 
+TEST(Suite, AtMostTenTimingsAreDescriptiveAndNoneOfTheBasicFamilies) {
+  Strings declared;
+  for (const auto& [family, cases] : make_plan(families(), {{}}, false)) {
+    for (const auto& planned : cases) {
+      for (const Column* column : family->schema.results) {
+        if (family->schema.is_descriptive(planned.point, *column)) {
+          declared.push_back(family->schema.name);
+        }
+      }
+    }
+  }
+  EXPECT_LE(declared.size(), 10U);
+  for (const char* basic : {"transfer", "launch", "allocation", "cost"}) {
+    EXPECT_FALSE(contains(declared, basic)) << basic;
+  }
+}
+
+TEST(Suite, CostHasEveryFunctionThatADefaultRunAsksAbout) {
+  std::set<std::string> costed;
+  for (const auto& name : names({{"cost"}})) costed.insert(Case::from_name(name)[axis::call]);
+  for (const Call& call : catalogue()) {
+    EXPECT_EQ(costed.contains(call.name()), call.sweep != Sweep::on_request) << call.name();
+    if (call.queues_work || call.name().contains("Query") || call.name().contains("Pointer")) {
+      EXPECT_FALSE(is_set_up(call.name())) << call.name();
+    }
+  }
+  EXPECT_TRUE(is_set_up("cuModuleLoadData"));
+}
+
 TEST(Suite, PlotsNameOnlyColumnsThatExist) {
   for (const auto& family : families()) {
     const Strings header = csv_header(family.schema);

@@ -86,6 +86,24 @@ TEST(VerdictByRelease, ACallThatBecameSlowerThanAGateLivesGetsNoVerdict) {
   EXPECT_THROW(decide_waits_by_release(Micros(5), call_of(false, 3e6)), Unsupported);
 }
 
+TEST(VerdictByRelease, OtherProcessesTurnsAreNotTakenForAWait) {
+  std::mt19937 random(1);
+  const auto wrong_verdicts = [&](bool crowded) {
+    int wrong = 0;
+    for (int call = 0; call < 2000; ++call) {
+      const auto behind_turns = [&](Micros patience) {
+        return call_of(false, std::uniform_real_distribution<double>(0, 5000)(random))(patience);
+      };
+      wrong += decide_waits_by_release({}, behind_turns, kLeastPatience, [=] { return crowded; });
+    }
+    return wrong;
+  };
+  EXPECT_GT(wrong_verdicts(false), 0);
+  EXPECT_EQ(wrong_verdicts(true), 0);
+  EXPECT_TRUE(
+      decide_waits_by_release({}, call_of(true, 5000), kLeastPatience, [] { return true; }));
+}
+
 FillTrial counting(std::vector<Limit> counts) {
   return [counts = std::move(counts), next = std::size_t{0}](Micros) mutable {
     return counts[std::min(next++, counts.size() - 1)];
@@ -117,6 +135,13 @@ TEST(Capacity, TwoHiccupsAtOneCallDoNotOutvoteAHigherCount) {
   const Capacity found =
       decide_capacity(Micros(5), counting({{1021, true}, {0, true}, {0, true}, {1021, true}}));
   EXPECT_EQ(found.lowest, 1021U);
+}
+
+TEST(Capacity, OnACrowdedGpuOnlyPatientCountsStand) {
+  const auto fill = [](Micros patience) {
+    return Limit{patience > Micros(30'000) ? 2U : 0U, true};
+  };
+  EXPECT_EQ(decide_capacity(Micros(5), fill, [] { return true; }).lowest, 2U);
 }
 
 TEST(Capacity, NoLimitIsItsOwnAnswer) {

@@ -62,12 +62,28 @@ def threads():
     columns = [
         *made_up.axis_columns("call", "victim"),
         made_up.column("victim_waits", "verdict"),
-        made_up.column("unheld_us", "timing", "us", judged=False),
     ]
     family = made_up.MadeUpFamily("threads", columns)
-    family.add({"call": "cudaFree", "victim": "launch"}, victim_waits=True, unheld_us=70.0)
-    family.add({"call": "cudaFree", "victim": "query"}, victim_waits=False, unheld_us=90.0)
-    family.add({"call": "cudaLaunchKernel", "victim": "launch"}, unheld_us=4.0)
+    family.add({"call": "cudaFree", "victim": "launch"}, victim_waits=True)
+    family.add({"call": "cudaFree", "victim": "query"}, victim_waits=False)
+    family.add({"call": "cudaLaunchKernel", "victim": "launch"})
+    return family
+
+
+def cost():
+    columns = [
+        *made_up.axis_columns("call", "detail"),
+        made_up.column("call_us_p50", "timing", "us"),
+        made_up.column("instructions", "count", "instructions", judged=False),
+        made_up.column("system_calls", "count", "calls", judged=False),
+        made_up.column("not_counted", "note"),
+    ]
+    family = made_up.MadeUpFamily("cost", columns)
+    family.add({"call": "cudaFree"}, call_us_p50=90.0, instructions=30400, system_calls=4)
+    pooled = {"call": "cudaFree", "detail": "pool"}
+    family.add(pooled, call_us_p50=70.0, instructions=900, system_calls=0)
+    family.add({"call": "cudaLaunchKernel"}, call_us_p50=4.0, instructions=9134, system_calls=0)
+    family.add({"call": "cudaMemcpyAsync"}, call_us_p50=9.0, not_counted="it spins")
     return family
 
 
@@ -159,23 +175,26 @@ def test_only_more_than_the_legacy_rule_counts_as_holding_up_streams(tmp_path):
 
 
 def test_a_function_has_its_answer_victims_cost_and_promise(tmp_path):
-    families = made_up.blocking(), threads(), made_up.threshold()
+    families = made_up.blocking(), threads(), made_up.threshold(), cost()
     rows = {row[0]: row[1:] for row in look_up_table("t", featured(tmp_path, *families)).text_rows}
     assert rows["cudaFree"] == [
         "Waits for the whole device (hidden sync).",
         "",
         "holds up launch; does not hold up query",
-        "70 µs to 90 µs (rough)",
+        "70 µs to 90 µs",
+        "900 to 30,400 instructions, 0 to 4 system calls",
         "may wait",
     ]
     assert rows["cudaLaunchKernel"] == [
         "Does not wait.",
         "",
         "",
-        "4 µs (rough)",
+        "4 µs",
+        "9,134 instructions",
         "asynchronous",
     ]
     assert "pageable → device above 2 MiB" in rows["cudaMemcpyAsync"][0]
+    assert rows["cudaMemcpyAsync"][3:5] == ["9 µs", "not counted: it spins"]
 
 
 def test_a_pageable_upload_that_never_waited_says_how_large_it_was(tmp_path):

@@ -55,6 +55,12 @@ def test_a_workers_own_child_is_no_stranger_but_a_newcomer_is(toy, activity, pro
     assert [row["disturbed"] for row in toy.rows("fates")] == [mark]
 
 
+def test_a_verdict_that_a_newcomer_caught_unawares_is_taken_again(toy, activity):
+    # The toy's verdict is wrong unless its worker was told of the crowding.
+    toy("run", "fates", "--quick", "--set", "fate=company", TOY_PROCESSES="1 2 3")
+    assert [row["waits"] for row in toy.rows("fates")] == ["false"]
+
+
 def test_a_workers_child_that_lingers_on_the_gpu_is_no_stranger_to_the_next(toy, activity):
     process = toy.start("run", "fates", "--set", "fate=company", TOY_PROCESSES="1 2")
     toy.wait_until(lambda: toy.rows("fates"))

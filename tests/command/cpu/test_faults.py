@@ -31,7 +31,7 @@ def test_processes_that_disagree_on_a_verdict_are_unstable(toy):
     assert "unstable: waits is 'true' here but 'false' in process 0" in output
 
 
-def assert_resume_completes(toy, planned=30):
+def assert_resume_completes(toy, planned=18):
     kept = toy.rows("sizes")
     assert 0 < len(kept) < planned
     assert not toy.manifest()["finished"]
@@ -64,17 +64,17 @@ def test_kill_9_of_the_parent_leaves_no_worker_or_grandchild(toy):
 
 def test_a_full_disk_leaves_whole_rows(toy):
     process = subprocess.run(
-        [toy.program, "run", "sizes", f"--set=bytes={','.join(map(str, range(1000, 1012)))}"],
+        [toy.program, "run", "sizes", f"--set=bytes={','.join(map(str, range(1000, 1030)))}"],
         cwd=toy.folder,
         env=toy.env,
         capture_output=True,
         text=True,
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (3400, 3400)),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000)),
     )
     assert process.returncode == 2
     assert "sizes.csv: File too large" in process.stderr
     assert (toy.runs()[0] / "sizes.csv").read_text().endswith("\n")
-    assert_resume_completes(toy, planned=60)
+    assert_resume_completes(toy, planned=90)
 
 
 def test_a_row_cut_off_is_measured_again(toy):
@@ -82,7 +82,7 @@ def test_a_row_cut_off_is_measured_again(toy):
     path = toy.runs()[0] / "sizes.csv"
     path.write_bytes(path.read_bytes()[:-4])
     toy("run", "--resume", toy.runs()[0])
-    assert [len(row["started"]) > 8 for row in toy.rows("sizes")] == [True] * 30
+    assert [len(row["started"]) > 8 for row in toy.rows("sizes")] == [True] * 18
 
 
 def test_resume_refuses_another_set_up_and_a_rewritten_file(toy):
@@ -131,7 +131,7 @@ def test_a_file_system_that_fills_up_keeps_a_run_that_resumes(toy):
         pytest.skip("cannot mount a small file system")
     script = f'{mount} && "$@"; status=$?; cp -r small results; exit $status'
     toy.wrapper = [*namespace, "sh", "-c", script, "sh"]
-    sizes = ",".join(map(str, range(1, 31)))
+    sizes = ",".join(map(str, range(1, 51)))
     output = toy("run", "sizes", "--set", f"bytes={sizes}", "--out", "small", status=2)
     assert "No space left on device" in output
     assert "--resume" in output

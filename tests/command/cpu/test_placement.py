@@ -47,7 +47,7 @@ def test_set_numa_sweeps_the_placement(toy, two_nodes):
     output = toy("run", "sizes", "--set", "numa=near,far,1,01", "--set", "bytes=1KiB")
     assert output.count("1 KiB") == 3
     rows = toy.rows("sizes")
-    assert len(rows) == 15
+    assert len(rows) == 9
     assert {(row["case"], row["cpus"]) for row in rows} == {
         ("sizes/bytes:1024/numa:near", two_nodes[1]),
         ("sizes/bytes:1024/numa:far", two_nodes[0]),

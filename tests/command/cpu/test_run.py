@@ -3,12 +3,12 @@ import re
 from collections import Counter
 
 
-def test_each_timed_case_runs_in_five_fresh_processes_in_shuffled_order(toy):
+def test_each_timed_case_runs_in_three_fresh_processes_in_shuffled_order(toy):
     toy("run", "sizes")
     rows = toy.rows("sizes")
-    assert set(Counter(row["case"] for row in rows).values()) == {5}
-    assert len({row["pid"] for row in rows}) == len({(r["process"], r["pid"]) for r in rows}) == 5
-    orders = {tuple(row["case"] for row in rows if row["process"] == str(p)) for p in range(5)}
+    assert set(Counter(row["case"] for row in rows).values()) == {3}
+    assert len({row["pid"] for row in rows}) == len({(r["process"], r["pid"]) for r in rows}) == 3
+    orders = {tuple(row["case"] for row in rows if row["process"] == str(p)) for p in range(3)}
     assert len(orders) > 1
     assert {row["total_us_p50"] for row in rows if row["bytes"] == "4096"} == {"4.0960"}
 
@@ -31,13 +31,13 @@ def test_the_manifest_describes_the_run_and_holds_no_paths(toy):
     manifest = toy.manifest()
     assert (manifest["format"], manifest["finished"]) == (1, True)
     assert manifest["settings"]["CUDA_DEVICE_MAX_CONNECTIONS"] == "4"
-    assert manifest["families"]["sizes"]["rows"] == len(toy.rows("sizes")) == 30
+    assert manifest["families"]["sizes"]["rows"] == len(toy.rows("sizes")) == 18
     speeds = manifest["families"]["sizes"]["host_read_gbps"]
-    assert [0.01 < speed < 1000 for speed in speeds] == [True] * 5
+    assert [0.01 < speed < 1000 for speed in speeds] == [True] * 3
     controls = manifest["families"]["sizes"]["host_controls"]
     for name in ("arithmetic_us", "syscall_us", "fault_us"):
-        assert [1 < time < 1e7 for time in controls[name]] == [True] * 5
-    assert not re.search("/secret|/system|résults", (run / "manifest.json").read_text())
+        assert [1 < time < 1e7 for time in controls[name]] == [True] * 3
+    assert not re.search("/secret|/proc|résults", (run / "manifest.json").read_text())
 
 
 def test_set_and_quick_answer_one_question(toy):
@@ -75,7 +75,7 @@ def test_google_benchmark_flags(toy):
         "run", "--benchmark_filter=:4096$|fine", "--benchmark_out=g.json", BENCHMARK_REPETITIONS="3"
     )
     results = json.loads((toy.folder / "g.json").read_text())["benchmarks"]
-    assert [result["repetition_index"] for result in results] == list(range(5))
+    assert [result["repetition_index"] for result in results] == list(range(3))
     first = results[0]
     assert (first["name"], first["iterations"], first["time_unit"]) == ("sizes/bytes:4096", 7, "us")
     assert round(first["real_time"], 6) == round(first["total_us_p50"], 6) == 4.096

@@ -50,8 +50,9 @@ def test_it_installs_only_what_is_missing_says_so_and_runs_the_preset(machine, t
 
 
 def test_a_cmake_that_is_too_old_is_replaced_from_pypi(machine, tmp_path):
-    for name in ("make", "addr2line", "g++"):
+    for name in ("make", "addr2line"):
         machine(name)
+    machine("g++", "read line")
     machine("cmake", "exit 1")
     machine("python3", 'test "$2" != venv')
     result, log = run(tmp_path, "bench")

@@ -21,7 +21,7 @@ def job(toy, tmp_path):
 
 def unsupported_sizes(toy):
     rows = toy.rows("sizes")
-    assert len(rows) == 30 and toy.manifest()["finished"]
+    assert len(rows) == 18 and toy.manifest()["finished"]
     assert {row["status"] for row in rows} <= {"ok", "unsupported"}
     return {row["bytes"] for row in rows if row["status"] == "unsupported"}
 
@@ -58,9 +58,9 @@ def test_a_size_of_the_users_own_is_refused_and_so_is_a_full_gpu(toy):
 def test_a_shortage_does_not_spoil_a_case_that_is_half_measured(toy):
     toy("run", "sizes", "--set=bytes=1MiB")
     results = toy.runs()[0] / "sizes.csv"
-    results.write_text("".join(results.read_text().splitlines(keepends=True)[:4]))
+    results.write_text("".join(results.read_text().splitlines(keepends=True)[:3]))
     assert "will not fit now" in toy("run", "--resume", toy.runs()[0], status=2, **ROOM_FOR_256_KIB)
-    assert [row["status"] for row in toy.rows("sizes")] == ["ok"] * 3
+    assert [row["status"] for row in toy.rows("sizes")] == ["ok"] * 2
 
 
 def test_the_memory_limit_of_a_group_above_ours_is_kept(toy, job):

@@ -11,8 +11,7 @@ PAIR = ["--variant", "a:", "--variant", "b:TOY_SPEED=2000"]
 def driver_folder(toy, version):
     folder = toy.folder / f"driver {version}"
     folder.mkdir()
-    (folder / f"libcuda.so.{version}").touch()
-    (folder / "libcuda.so.1").symlink_to(f"libcuda.so.{version}")
+    (folder / "libcuda.so.1").write_text(f"nvidia-application-profiles-{version}-rc")
     return folder
 
 
@@ -29,11 +28,20 @@ def test_variants_take_turns_and_get_a_run_each(toy):
 
 def test_a_driver_that_did_not_load_is_an_error(toy):
     empty = f"new:LD_LIBRARY_PATH={toy.folder}"
-    assert "loaded the driver /system" in toy("run", "--variant", empty, status=2)
+    assert "loaded the driver /proc" in toy("run", "--variant", empty, status=2)
     folder = str(driver_folder(toy, "2.5"))
     same = ["--variant", "old:", "--variant", f"new:LD_LIBRARY_PATH={folder}"]
     assert "both load the driver" in toy("run", *same, status=2, LD_LIBRARY_PATH=folder)
     assert toy.runs() == []
+
+
+def test_a_library_replaced_by_another_build_of_its_version_is_another_driver(toy):
+    folder = driver_folder(toy, "2.5")
+    toy("run", "sizes", "--plan-only", LD_LIBRARY_PATH=str(folder))
+    with (folder / "libcuda.so.1").open("a") as library:
+        library.write("patched")
+    said = toy("run", "--resume", toy.runs()[0], status=2, LD_LIBRARY_PATH=str(folder))
+    assert "driver/build_id was" in said
 
 
 def test_malformed_variants_are_refused(toy):

@@ -168,6 +168,19 @@ def test_a_busy_stranger_marks_every_row(gpu, work):
     assert {row["disturbed"] for row in gpu.rows("launch")} == {"other-process"}
 
 
+def test_busy_strangers_change_no_verdict(gpu):
+    calls = ["blocking", "--quick", "--set=call=cudaMemcpy,cudaMalloc,cudaFree", "--set=bytes=1KiB"]
+    gpu("run", *calls, "--set=stream=legacy")
+    with stranger_leaving(1 << 30, "kernels"), stranger_leaving(1 << 30, "copies"):
+        time.sleep(1.5)
+        gpu("run", *calls, "--set=stream=legacy")
+    alone, crowded = (
+        {row["case"]: row["waits_for"] for row in gpu.rows("blocking", run)} for run in gpu.runs()
+    )
+    assert crowded == alone
+    assert {"nothing", "its stream", "the whole device"} <= set(alone.values())
+
+
 def test_a_stranger_who_takes_the_memory_in_mid_run_stops_it(gpu):
     process = gpu.start("run", "launch", "--set=measure=wait")
     gpu.wait_until(lambda: gpu.rows("launch"))
