@@ -11,15 +11,24 @@ from stallmap.report import waiting
 from stallmap.report.conditions import EVERY_CASE, EXCEPT, Form, api_order
 from stallmap.report.sources import Case, Results
 
-HEADER = ("Function", "Answer", "Other streams", "Other threads", "Time in it", "NVIDIA documents")
+HEADER = (
+    "Function",
+    "Answer",
+    "Other streams",
+    "Other threads",
+    "Time in it",
+    "Work in it",
+    "NVIDIA documents",
+)
 READING = (
     "Other streams: whether, once the call has returned, work in an unrelated stream waits for a "
-    "held one. Other threads: which of their calls cannot return while it waits. Time in it: the "
-    "range over its measured cases, with nothing held; a rough time is of a few lone calls, "
-    "and can be many times that of a call in a loop. An empty cell was not measured."
+    "held one. Other threads: which of their calls cannot return while it waits. Time in it: a "
+    "warm call with nothing held, as the range over the function's cases in the cost family or, in "
+    "a run without it, over all sizes that were timed. Work in it: what the calling thread does in "
+    "that call. An empty cell was not measured."
 )
 
-# The families that time one call at a time, and the values at which they do.
+# The other families that time one call at a time, and the values at which they do.
 _TIMED_ALONE: dict[str, dict[str, object]] = {
     "transfer": {"flow": "one-way"},
     "allocation": {},
@@ -48,6 +57,9 @@ def look_up_table(name: str, featured: Sequence[Results]) -> Table | None:
         )
         if _has(case, _ONE_QUEUE) and case["limit_found"] is True
     )
+    costs = _by_function(
+        waiting.companion(results, featured, "cost", "call_us_p50", "instructions", "not_counted")
+    )
     timed = _by_function(
         case
         for family, alone in _TIMED_ALONE.items()
@@ -62,7 +74,8 @@ def look_up_table(name: str, featured: Sequence[Results]) -> Table | None:
             + _capacity(queued[function]),
             _streams(ordering[function]),
             _victims(threads[function]),
-            _cost(timed[function], "call_us_p50") or _rough_cost(threads[function]),
+            _span(_values(costs[function] or timed[function], "call_us_p50"), "us"),
+            _work(costs[function]),
             waiting.documented(blocking[function]),
         )
         for function in sorted(blocking, key=api_order)
@@ -159,11 +172,15 @@ def _victims(cases: list[Case]) -> str:
     return "; ".join(phrases)
 
 
-def _cost(cases: list[Case], column: str) -> str:
-    times = sorted(case[column] for case in cases if not math.isnan(case.get(column, math.nan)))
-    return _span(times, "us")
+def _values(cases: list[Case], column: str) -> list[float]:
+    return sorted(case[column] for case in cases if not math.isnan(case[column]))
 
 
-def _rough_cost(cases: list[Case]) -> str:
-    cost = _cost(cases, "unheld_us")
-    return cost and f"{cost} (rough)"
+def _work(cases: list[Case]) -> str:
+    instructions = _values(cases, "instructions")
+    if not instructions:
+        reasons = sorted({case["not_counted"] for case in cases} - {""})
+        return f"not counted: {'; '.join(reasons)}" if reasons else ""
+    text = f"{_span([round(count) for count in instructions], '')} instructions"
+    calls = _span([round(count) for count in _values(cases, "system_calls")], "")
+    return text if calls == "0" else f"{text}, {calls} system call{'' if calls == '1' else 's'}"
