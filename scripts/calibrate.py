@@ -6,8 +6,9 @@ import sys
 from pathlib import Path
 
 from check_requirements import use_suitable_python
-from stallmap.compare.options import add_rule_options, rules_from
+from stallmap.compare.rules import Rules, add_rule_options
 from stallmap.output.command import run_command
+from stallmap.output.text import printable
 
 
 def main() -> int:
@@ -18,6 +19,14 @@ def main() -> int:
     parser.add_argument(
         "--groups", metavar="N", type=int, default=30, help="groups to try a family (default 30)"
     )
+    parser.add_argument(
+        "--changed",
+        metavar="RUN",
+        nargs="+",
+        type=Path,
+        default=[],
+        help="runs with a real change that their manifests do not show; it lists what is confirmed",
+    )
     parser.add_argument("--seed", type=int, default=0, help="for the choice of groups (default 0)")
     add_rule_options(parser)
     arguments = parser.parse_args()
@@ -25,12 +34,16 @@ def main() -> int:
         parser.error("--groups must be from 1 to 1000")
     # Imported late, so that --help answers at once and a missing package is an ordinary failure.
     from stallmap.compare.calibration import calibrate
-    from stallmap.compare.calibration_text import describe_calibration
-    from stallmap.runs import find_runs, load_run
+    from stallmap.compare.conclude import Context
+    from stallmap.compare.readings import read_run
+    from stallmap.runs import find_runs
 
-    runs = [load_run(path) for path in find_runs(arguments.runs)]
-    calibration = calibrate(runs, rules_from(arguments), arguments.groups, arguments.seed)
-    print(*describe_calibration(calibration), sep="\n")
+    runs, changed = (
+        list(map(read_run, find_runs(at))) for at in (arguments.runs, arguments.changed)
+    )
+    context = Context(Rules(arguments.tolerance, arguments.drift))
+    for line in calibrate(runs, changed, context, arguments.groups, arguments.seed):
+        print(printable(line))
     return 0
 
 

@@ -13,7 +13,8 @@ from contextlib import suppress
 from pathlib import Path
 
 SCRIPTS = Path(__file__).parents[2] / "scripts"
-RUNS, MOST_SECONDS, MOST_BYTES = 200, 60, 2 << 30
+RUNS, MOST_BYTES = 200, 2 << 30
+MOST_SECONDS = {"report": 60, "fleet": 20}
 
 
 def write_copies(run, root, gpus, drivers):
@@ -63,7 +64,8 @@ def main():
     cores = len(os.sched_getaffinity(0))
     print(f"{RUNS} runs of {rows:,} rows on {cores} cores: {seconds:.1f} s, {peak >> 20} MiB")
     print(f"CPU time: {os.times().children_user + os.times().children_system:.1f} s")
-    return report.returncode or int(seconds > MOST_SECONDS or peak > MOST_BYTES)
+    limit = MOST_SECONDS["fleet" if arguments.fleet else "report"]
+    return report.returncode or int(seconds > limit or peak > MOST_BYTES)
 
 
 if __name__ == "__main__":

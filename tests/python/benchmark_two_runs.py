@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 COMPARE = Path(__file__).parents[2] / "scripts" / "compare.py"
-REPEATS, MOST_SECONDS = 5, 3
+REPEATS, MOST_SECONDS = 5, 2
 
 
 def median_seconds(*arguments):

@@ -7,9 +7,9 @@ import pytest
 
 import made_up
 from stallmap.commands import compare as compare_command
-from stallmap.compare.comparison import compare
+from stallmap.compare.conclude import Context, compare
+from stallmap.compare.evidence import load_evidence
 from stallmap.compare.rules import Rules
-from stallmap.compare.sides import load_sides
 
 SCRIPTS = Path(__file__).parents[2] / "scripts"
 
@@ -46,7 +46,7 @@ def write_sides(tmp_path):
 @pytest.fixture
 def compared(write_sides):
     def run(*sides, rules=None, **manifest):
-        return compare(load_sides(*write_sides(*sides, **manifest)), rules or Rules())
+        return compare(load_evidence(*write_sides(*sides, **manifest)), Context(rules or Rules()))
 
     return run
 

@@ -24,6 +24,7 @@ class MadeUpFamily:
     host_read_gbps: list = field(default_factory=lambda: [10.0] * 10)
     host_controls: dict = field(default_factory=dict)
     turns: list = field(default_factory=list)  # Dicts of case, process, turn and each timing.
+    descriptive: list = field(default_factory=list)
 
     def add(self, axes, process=0, status="ok", reason="", **results):
         name = "/".join([self.name, *(f"{k}:{v}" for k, v in axes.items() if v != "")])
@@ -157,6 +158,32 @@ def transfer(seed=0, processes=10, noise=0.02, slowdown=1.0, sizes=(4, 4096, 1 <
     return family
 
 
+def cost(seed=0, noise=0.01, slowdown=1.0, processes=5):
+    """Forty functions of about 1 us and 3,000 instructions each. The last five are for set-up."""
+    family = MadeUpFamily(
+        "cost",
+        [
+            *axis_columns("call"),
+            column("call_us_p50", "timing", "us", "lower"),
+            column("instructions", "count", "instructions", "lower", judged=False),
+            column("system_calls", "count", "calls", "lower", judged=False),
+            column("used_in", "note"),
+        ],
+    )
+    luck = random.Random(seed)
+    for number, process in itertools.product(range(40), range(processes)):
+        counts = {"instructions": 3000, "system_calls": 0} if process < 2 else {}
+        time = slowdown * luck.lognormvariate(0, noise)
+        used_in = "set-up" if number >= 35 else "steady-state"
+        family.add({"call": f"cuF{number}"}, process, call_us_p50=time, used_in=used_in, **counts)
+    return family
+
+
+def calling(*numbers):
+    """Chooses the rows of those functions of `cost`."""
+    return lambda row: row["call"] in [f"cuF{number}" for number in numbers]
+
+
 def disturbed(family, affected, cause="power-cap"):
     family.columns.append(column("disturbed", "note"))
     for row in filter(affected, family.rows):
@@ -164,7 +191,15 @@ def disturbed(family, affected, cause="power-cap"):
     return family
 
 
-def write_run(folder, families=None, gpu="Made-up GPU", driver="580.1.2", **overrides):
+def write_run(
+    folder,
+    families=None,
+    gpu="Made-up GPU",
+    driver="580.1.2",
+    uuid="GPU-0",
+    driver_facts=None,
+    **overrides,
+):
     """Writes the families, by default one of each above. `overrides` replace manifest keys."""
     if families is None:
         families = [blocking(), threshold(), queue(), transfer()]
@@ -180,7 +215,7 @@ def write_run(folder, families=None, gpu="Made-up GPU", driver="580.1.2", **over
         "ended": "2026-01-31T12:04:00Z",
         "host": "made-up-host",
         "variant": None,
-        "gpu": {"name": gpu, "uuid": "GPU-0", "index": 0, "compute_capability": "9.0"},
+        "gpu": {"name": gpu, "uuid": uuid, "index": 0, "compute_capability": "9.0"},
         "driver": {"user_mode": driver, "kernel_mode": driver, "cuda": "13.0"},
         "runtime": "13.0",
         "pcie": {"generation": 5, "width": 16, "max_generation": 5, "max_width": 16},
@@ -193,6 +228,7 @@ def write_run(folder, families=None, gpu="Made-up GPU", driver="580.1.2", **over
         "requests": [],
         "families": {family.name: _write_family(folder, family) for family in families},
     }
+    manifest["driver"] |= driver_facts or {}
     (folder / "manifest.json").write_text(json.dumps(manifest | overrides, indent=1))
     return folder
 
@@ -232,6 +268,7 @@ def _write_family(folder, family):
         "host_controls": family.host_controls,
         "columns": family.columns,
         "plots": family.plots,
+        "descriptive": family.descriptive,
     }
 
 

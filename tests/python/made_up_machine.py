@@ -4,10 +4,6 @@ import numpy as np
 
 import made_up
 from made_up import MadeUpFamily, axis_columns, column, sweep
-from stallmap.compare.host import HostChange
-from stallmap.compare.samples import Samples
-from stallmap.compare.timings import Timings
-from stallmap.runs import Column
 
 PROCESSES = 5
 PAIRED_PROCESSES = 10
@@ -42,9 +38,9 @@ def drift(chance, size=0.02):
 def processes(chance, count=PROCESSES):
     """Logarithms by case and process, with workers' luck, two modes and outliers."""
     shape = (len(CASES), count)
-    luck = sum(np.outer(having(f"{name}/"), chance.normal(0, 0.04, count)) for name in AXES)
+    luck = sum(np.outer(having(f"{name}/"), chance.normal(0, 0.02, count)) for name in AXES)
     spread = np.random.default_rng(0).lognormal(np.log(0.015), 0.4, (len(CASES), 1))
-    two_modes = having("bytes:4096/")[:, None] * chance.integers(0, 2, shape) * 0.3
+    two_modes = having("bytes:4096/", "pageable")[:, None] * chance.integers(0, 2, shape) * 0.3
     outliers = (chance.random(shape) < 0.01) * chance.exponential(0.5, shape)
     return luck + spread * chance.normal(size=shape) + two_modes + outliers
 
@@ -56,30 +52,6 @@ def pair_figures(chance, pairs):
     spread[having("bytes:268435456/")] = 0.15
     two_modes = having("bytes:4096/")[:, None] * np.subtract(*chance.integers(0, 2, (2, *shape)))
     return spread * chance.standard_t(5, shape) + 0.1 * two_modes
-
-
-def timings(seed, change=0.0, paired=False, runs=1, drift_size=0.02):
-    """`change` is the true log ratio, for all cases or for each."""
-    chance = np.random.default_rng(seed)
-    count = PAIRED_PROCESSES if paired else PROCESSES
-    old, new = (
-        np.stack(
-            [drift(chance, drift_size)[:, None] + processes(chance, count) for _ in range(runs)], 1
-        )
-        for _ in range(2)
-    )
-    if paired:
-        new = old + np.stack([pair_figures(chance, count) for _ in range(runs)], 1)
-    described = Column("total_us_p50", "timing", unit="us", better="lower", judged=True)
-    new += np.reshape(change, (-1, 1, 1))
-    steady = dict.fromkeys(AXES, 0.0)
-    return Timings(
-        CASES,
-        [described] * len(CASES),
-        Samples(old, new, paired),
-        np.zeros(len(CASES), dtype=int),
-        host=HostChange(steady, steady, steady),
-    )
 
 
 def families(seed, change=0.0, drift_size=0.02):

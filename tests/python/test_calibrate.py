@@ -1,15 +1,14 @@
 """scripts/calibrate.py, on made-up runs."""
 
-import math
+import re
 import sys
 
-import numpy as np
 import pytest
 
 import calibrate
 import made_up
 import made_up_machine as machine
-from stallmap.compare.planting import natural_groups, plant
+from stallmap.compare.planting import natural_groups
 from stallmap.output.command import run_command
 
 TRANSFERS = [case for case in machine.CASES if case.startswith("transfer/")]
@@ -17,10 +16,10 @@ TRANSFERS = [case for case in machine.CASES if case.startswith("transfer/")]
 
 @pytest.fixture
 def command(monkeypatch, capsys, tmp_path):
-    def run(*transfers, **manifest):
+    def run(*transfers, options=(), **manifest):
         for name, family in enumerate(transfers):
             made_up.write_run(tmp_path / str(name), [family], **manifest)
-        monkeypatch.setattr(sys, "argv", ["calibrate.py", str(tmp_path), "--groups", "6"])
+        monkeypatch.setattr(sys, "argv", ["calibrate.py", str(tmp_path), "--groups", "6", *options])
         return run_command(calibrate.main), "".join(capsys.readouterr())
 
     return run
@@ -33,23 +32,14 @@ def test_groups_are_small_and_of_several_kinds():
     assert frozenset(case for case in TRANSFERS if "bytes:64/" in case) in kinds["slice"]
 
 
-def test_planting_slows_the_group_alone_and_leaves_the_original():
-    timings = machine.timings(0)
-    planted, rows = plant(timings, frozenset(TRANSFERS[:5]), 0.25)
-    added = planted.samples.estimate().shift - timings.samples.estimate().shift
-    assert np.flatnonzero(rows).tolist() == [0, 1, 2, 3, 4]
-    assert added == pytest.approx(math.log(1.25) * rows)
-
-
 def test_a_quiet_machine_meets_every_mark(command):
     status, text = command(*(made_up.transfer(seed, noise=0.01) for seed in range(3)))
     assert status == 0
-    assert "Of 3 pairs: 3 exit 0, 0 exit 1, 0 exit 3" in text
-    assert "Pairs with a false regression, either way round: 0 of 3" in text
+    assert "Unpaired, 3 pairs both ways round: 6 exit 0, 0 exit 1, 0 exit 3" in text
     assert "Timed cases judged: 100.0%" in text
-    confirmed, stopped = (line for line in text.splitlines() if line.startswith("| all"))
-    assert confirmed == "| all | 100% | 6 | 0% | 0% | 0% | 0% | 100% | 100% |"
-    assert stopped.endswith("| 100% | 100% | 100% |")
+    assert re.search(
+        r"all \| 100% \| 6 \| 0% \| 0% \| \d+% \| 100% \| 100% \| 100% \| 0% \| 0%", text
+    )
 
 
 def test_interleaved_runs_are_compared_with_their_partners_alone(command, tmp_path):
@@ -57,25 +47,29 @@ def test_interleaved_runs_are_compared_with_their_partners_alone(command, tmp_pa
         for name, families in zip("ab", machine.paired_families(seed), strict=True):
             variant = {"name": name, "pair": str(seed + 1)}
             made_up.write_run(tmp_path / f"{name}{seed}", families[1:2], variant=variant)
-    _, text = command()
-    assert "Of 2 pairs: 2 exit 0" in text
-    assert "found in 90% of groups: 10%" in text
-    status, text = command(made_up.transfer())
-    assert (status, "has no partner" in text) == (2, True)
+    assert "Interleaved, 2 pairs both ways round: 4 exit 0" in command()[1]
 
 
 def test_a_noisy_machine_is_reported_as_such(command):
     _, text = command(*(made_up.transfer(seed, noise=2) for seed in range(2)))
-    assert "Of 1 pairs: 0 exit 0, 0 exit 1, 1 exit 3" in text
-    assert "found in 90% of groups: above 100%" in text
+    assert "0 exit 0, 0 exit 1, 2 exit 3" in text
     assert "No pair exits 0" in text
 
 
-def test_false_alarms_are_counted_and_never_pass_for_detections(command):
+def test_false_alarms_are_counted(command):
     _, text = command(made_up.transfer(), made_up.transfer(1, slowdown=3))
-    assert "0 exit 0, 1 exit 1, 0 exit 3\n  0 to 1: common shift" in text
-    assert "either way round: 1 of 1" in text
-    assert text.count("| all | 100% | 6 | 0% | 0% | 0% | 0% | 0% | 0% |") == 2
+    assert "1 exit 0, 1 exit 1, 0 exit 3\n  0 to 1: cudaMemcpyAsync: 3." in text
+
+
+def test_real_changes_are_listed_and_are_no_false_alarms(command, tmp_path):
+    def slower(number):
+        return [made_up.slowed(made_up.cost(number), 2, made_up.calling(number))]
+
+    made_up.write_run(tmp_path / "newer", slower(5), driver="595.1")
+    wrapped = made_up.write_run(tmp_path / "wrapped", slower(6))
+    _, text = command(*map(made_up.cost, range(3)), options=["--changed", str(wrapped)])
+    assert "6 exit 0, 0 exit 1" in text
+    assert re.findall("confirmed in 3 of 3: cost/call:(\\w+)", text) == ["cuF5", "cuF6"]
 
 
 @pytest.mark.parametrize(

@@ -37,15 +37,15 @@ def test_exit_statuses(run_compare, runs, tmp_path):
 
 
 def test_sections_come_in_order_and_text_stays_text(run_compare, runs):
-    _, text = run_compare(*runs)
+    _, text = run_compare(*runs, "--all")
     landmarks = [
         "driver.user_mode: 580.1.2 → 595.1",
         "Regression: capacity",
-        "stallmap run queue --set call=cudaLaunchKernel",
-        "total_us_p50 slower, ",
+        "stallmap run queue ",
+        "Regression: cudaMemcpyAsync: 2.",
         "Too noisy to judge: none",
-        "newly fails",
-        "3 regressions.",
+        "Regression: newly fails",
+        "3 regressions. Cases",
     ]
     positions = [text.index(landmark) for landmark in landmarks]
     assert positions == sorted(positions)
@@ -180,6 +180,6 @@ def test_any_other_failure_gives_status_2(run_compare, runs, monkeypatch, error,
     def fail(*_):
         raise error
 
-    monkeypatch.setattr("stallmap.compare.comparison.compare", fail)
+    monkeypatch.setattr("stallmap.compare.conclude.compare", fail)
     status, text = run_compare(*runs)
     assert (status, cause in text) == (2, True)

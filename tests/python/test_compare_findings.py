@@ -1,22 +1,22 @@
 """What a comparison of two made-up runs concludes."""
 
-import shlex
-
 import pytest
 
 import made_up
 import made_up_machine as machine
 from made_up import blocking, edited, queue, threshold, transfer
-from stallmap.compare.cases import axes_of, related_groups, reproducing_command
-from stallmap.compare.comparison import UNPAIRED_CAUTION, compare
-from stallmap.compare.results import Outcome, Section
-from stallmap.compare.rules import Rules
-from stallmap.compare.sides import load_sides
+from stallmap.compare.conclude import Context, compare
+from stallmap.compare.evidence import load_evidence
+from stallmap.compare.group import Section
+from stallmap.compare.results import Outcome
+from stallmap.compare.setup import notices, setup_differences
+from stallmap.compare.summary import Summary
+from stallmap.compare.tables import detailed_tables
 from stallmap.runs import InputError
 
 
 def of_folders(folder):
-    return compare(load_sides(folder / "old", folder / "new"), Rules())
+    return compare(load_evidence(folder / "old", folder / "new"), Context())
 
 
 def summaries(comparison):
@@ -25,16 +25,16 @@ def summaries(comparison):
 
 def test_equal_runs_have_no_finding(compared):
     comparison = compared(None, None)
-    assert comparison.findings == comparison.differences == comparison.notices == []
-    assert comparison.headline == "No regression found. Cases: unchanged 492."
+    assert comparison.findings == setup_differences(comparison.evidence) == []
+    assert Summary(comparison).tally == "No regression found. Cases: unchanged 492."
 
 
 def test_a_call_that_newly_waits_is_one_finding_for_its_related_cases(compared):
     waiting = edited(blocking(), slice(-2, None), waits_own=True, waits_legacy=True)
     (finding,) = compared([blocking()], [waiting]).regressions
     assert finding.summary == "waits_own false → true; waits_legacy false → true"
-    assert finding.command == (
-        "stallmap run blocking --set call=cudaLaunchKernel --set stream=blocking,nonblocking"
+    assert (
+        finding.subject == "blocking, 2 cases: call=cudaLaunchKernel, stream=blocking|nonblocking"
     )
     assert compared([waiting], [blocking()]).findings[0].outcome is Outcome.IMPROVEMENT
 
@@ -73,8 +73,8 @@ def test_cases_match_by_name_when_an_axis_column_differs(compared):
     assert [(len(finding.cases), finding.summary) for finding in comparison.regressions] == [
         (8, "capacity 1,000 calls → 250 calls, 500 calls → 125 calls")
     ]
-    assert [vars(difference) for difference in comparison.differences] == [
-        {"fact": "settings.CUDA_SCALE_LAUNCH_QUEUES", "old": "none", "new": "0.25x"}
+    assert setup_differences(comparison.evidence) == [
+        ("settings.CUDA_SCALE_LAUNCH_QUEUES", "none", "0.25x")
     ]
 
 
@@ -124,8 +124,8 @@ def test_a_column_in_another_unit_is_not_compared(compared):
     other = transfer(slowdown=1000)
     other.columns[5]["unit"] = "ns"
     comparison = compared([transfer()], [other])
-    assert {result.column for result in comparison.regressions[0].results} == {"total_us_p50"}
-    assert comparison.section(Section.GAPS)[0].summary.startswith("call_us_p50")
+    assert {result.name for result in comparison.regressions[0].results} == {"total_us_p50"}
+    assert comparison.findings[-1].summary.startswith("call_us_p50")
 
 
 def test_sides_with_nothing_in_common_cannot_be_compared(compared):
@@ -137,7 +137,7 @@ def test_sides_with_nothing_in_common_cannot_be_compared(compared):
 def test_noisy_timings_are_not_passes(compared, how):
     comparison = compared([transfer(**how)], [transfer(1, **how)])
     assert comparison.tally[Outcome.NOISY] > 8
-    assert comparison.headline.startswith("Inconclusive")
+    assert Summary(comparison).tally.startswith("Inconclusive")
 
 
 def test_a_lower_rate_is_slower(compared):
@@ -148,24 +148,22 @@ def test_a_lower_rate_is_slower(compared):
         return [family]
 
     (finding,) = compared(rates(), rates(seed=1, slowdown=2)).regressions
-    assert finding.ratio.low < 2 < finding.ratio.high
+    assert finding.ratio.value == pytest.approx(2, abs=0.1)
 
 
-def test_a_shift_of_the_whole_run_is_one_finding(compared):
-    comparison = compared(*machine.paired_families(0, change=0.2), paired=True)
-    largest = max(comparison.regressions, key=lambda finding: len(finding.cases))
-    assert largest.summary.startswith("common shift: total_us_p50 slower, 1.22x")
-    assert len(largest.cases) > 200
-    assert largest.command == "stallmap run transfer launch allocation"
+def test_a_shift_of_all_calls_is_one_finding_and_a_larger_one_is_another(compared):
+    new = made_up.slowed(made_up.cost(1, slowdown=1.5), 3, made_up.calling(7))
+    first, rest = compared([made_up.cost()], [new], paired=True).regressions
+    assert (first.summary[:9], rest.summary[:24]) == ("cuF7: 4.5", "34 functions alike (1.50")
 
 
 def test_each_column_gets_a_figure_as_a_whole_even_within_the_tolerance(compared):
     comparison = compared(
         *machine.paired_families(0, -0.03 * machine.having("launch/")), paired=True
     )
-    ratios = {family: ratio for family, _, _, ratio in comparison.timed.column_ratios}
-    assert 0.96 < ratios["launch"].low < ratios["launch"].high < 0.98
-    assert ratios["transfer"].value == pytest.approx(1, abs=0.003)
+    ratios = {row[0]: row[3] for row in detailed_tables(Summary(comparison))[1].rows}
+    assert float(ratios["launch"]) == pytest.approx(0.97, abs=0.005)
+    assert float(ratios["transfer"]) == pytest.approx(1, abs=0.003)
 
 
 @pytest.mark.parametrize(("pair", "regressions"), [("x", 1), ("y", 0)])
@@ -179,15 +177,8 @@ def test_runs_are_paired_only_with_their_own_partner(compared, pair, regressions
     assert len(comparison.regressions) == regressions
 
 
-@pytest.mark.parametrize("variant", [None, {"name": "either", "pair": "x"}])
-def test_only_an_unpaired_slowdown_asks_to_be_confirmed(compared, variant):
-    slower = [transfer(1, slowdown=2)]
-    comparison = compared([transfer()], slower, {"variant": variant}, variant=variant)
-    assert comparison.notices == ([] if variant else [UNPAIRED_CAUTION])
-
-
 def test_another_machine_is_compared_with_a_warning(compared):
-    assert "mix driver and machine" in compared(None, None, gpu="Other").notices[0]
+    assert "mix driver and machine" in next(notices(compared(None, None, gpu="Other").evidence))
 
 
 @pytest.mark.parametrize(
@@ -215,7 +206,7 @@ def test_a_folder_gives_the_range_of_its_runs(tmp_path):
 
 def test_a_run_is_compared_with_the_rest_of_its_folder(tmp_path):
     first, last = (made_up.write_run(tmp_path / name, [queue()], started=name) for name in "ab")
-    assert [run.path for run in load_sides(tmp_path, last).old.runs] == [first]
+    assert [run.path for run in load_evidence(tmp_path, last).old.runs] == [first]
 
 
 def test_a_side_cannot_mix_drivers(tmp_path):
@@ -225,31 +216,18 @@ def test_a_side_cannot_mix_drivers(tmp_path):
         of_folders(tmp_path)
 
 
-def test_cases_are_related_through_one_axis_at_a_time():
-    cases = ["f/a:1/b:1", "f/a:3/b:3", "f/a:1/b:2", "f/a:2/b:2", "f/a:1"]
-    assert related_groups(cases) == [[0, 2, 3], [1], [4]]
-
-
-def test_the_command_survives_the_shell():
-    case = "f/call:a b;$(x)'/at:1:2"
-    assert axes_of(case) == {"call": "a b;$(x)'", "at": "1:2"}
-    assert shlex.split(reproducing_command([case]))[3:] == (
-        ["--set", "call=a b;$(x)'", "--set", "at=1:2"]
-    )
-
-
 def test_a_case_is_judged_by_its_undisturbed_processes(compared):
     throttled = made_up.disturbed(transfer(1), lambda row: row["process"] < 4)
     for row in throttled.rows:
         row["total_us_p50"] *= 3 if row.get("disturbed") else 1
     comparison = compared([made_up.disturbed(transfer(), lambda row: False)], [throttled])
-    assert comparison.headline == "No regression found. Cases: unchanged 16."
+    assert Summary(comparison).tally == "No regression found. Cases: unchanged 16."
 
 
 def test_the_notice_names_each_control_that_moved(compared):
     old, new = transfer(), transfer(1)
     old.host_controls = {"lock_us": [100.0] * 10, "syscall_us": [1.0] * 10, "fault_us": []}
     new.host_controls = {"lock_us": [140.0] * 10, "syscall_us": [1.0] * 10, "later_us": [1.0] * 10}
-    assert compared([old], [new]).notices == [
+    assert list(notices(compared([old], [new]).evidence)) == [
         "The host itself changed. With no driver involved, lock_us took 1.40x."
     ]

@@ -10,7 +10,7 @@ import pytest
 import made_up
 import made_up_machine as machine
 from made_up import queue, transfer
-from stallmap.compare.requests import rerun_command
+from stallmap.compare.settling import rerun_command
 from stallmap.runs import load_manifest
 
 

@@ -6,8 +6,8 @@ import random
 import pytest
 
 import made_up
+from stallmap.compare.evidence import load_evidence
 from stallmap.compare.setup import setup_differences
-from stallmap.compare.sides import load_sides
 from stallmap.runs import load_manifest
 
 FACTS = {
@@ -17,8 +17,8 @@ FACTS = {
 
 
 def differing(write_sides, old, new):
-    sides = load_sides(*write_sides([made_up.queue()], [made_up.queue()], old, **new))
-    return [difference.fact for difference in setup_differences(sides)]
+    sides = load_evidence(*write_sides([made_up.queue()], [made_up.queue()], old, **new))
+    return [fact for fact, _, _ in setup_differences(sides)]
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -30,7 +30,7 @@ def test_the_order_of_keys_is_none(write_sides, seed):
         object_pairs_hook=lambda pairs: dict(luck.sample(pairs, len(pairs))),
     )
     (new / "manifest.json").write_text(json.dumps(shuffled))
-    assert setup_differences(load_sides(old, new)) == []
+    assert setup_differences(load_evidence(old, new)) == []
     # Hosts of a fleet are grouped by this text.
     assert len({str(load_manifest(run).fact("settings")) for run in (old, new)}) == 1
 

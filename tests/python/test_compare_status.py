@@ -3,6 +3,7 @@
 import math
 import random
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ import pytest
 import made_up
 import made_up_machine as machine
 from made_up import blocking, disturbed, edited, queue, slowed, threshold, transfer
-from stallmap.compare.planting import natural_groups, plant
+from stallmap.compare.planting import natural_groups
 from stallmap.compare.results import Outcome
 from stallmap.compare.rules import Rules
 
@@ -127,7 +128,7 @@ def test_medians_that_0_1_left_unjudged_are_judged(compared, name):
     comparison = compared(
         timed(0, 1, False), timed(1, 100, True), released, stallmap_version="0.2.0"
     )
-    assert {result.column for result in comparison.regressions[0].results} == {name}
+    assert {result.name for result in comparison.regressions[0].results} == {name}
 
 
 def test_a_timing_that_was_zero_is_still_watched(compared):
@@ -254,8 +255,10 @@ def test_no_slowdown_of_2x_or_more_passes(compared, paired):
             lone = frozenset([chance.choice(machine.CASES)])
             group = chance.choice([lone, lone, chance.choice(groups), frozenset(machine.CASES)])
             factor = chance.choice([2, 2, 2 * 50 ** chance.random()])
-            timings, _ = plant(before.timed.timings, group, factor - 1)
-            assert before.with_timings(timings).status != 0, (seed, factor, group)
+            shifts = before.shifts.slowed(
+                np.isin(before.shifts.case, list(group)), math.log(factor)
+            )
+            assert replace(before, shifts=shifts).status != 0, (seed, factor, group)
     assert passes >= 3  # Or the loop showed nothing.
 
 
@@ -263,7 +266,7 @@ def test_noise_cannot_carry_a_doubled_timing_through(compared):
     """However noisy a timing: if two runs pass both ways round, doubling it fails."""
     chance, passes = np.random.default_rng(0), 0
     for _ in range(12):
-        old, new = transfer(0), transfer(1)
+        old, new = (transfer(seed, sizes=range(6)) for seed in (0, 1))
         case = old.rows[0]["case"]
         for row in (row for row in old.rows + new.rows if row["case"] == case):
             row["call_us_p50"] *= chance.lognormal(0, 0.6)

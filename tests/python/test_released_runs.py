@@ -42,3 +42,12 @@ def test_the_migration_says_what_each_call_waited_for(released):
         "the whole device": 26,
     }
     assert set(rows["surprise"][rows["call"] == "cudaFreeHost"]) == {"hidden sync"}
+
+
+def test_runs_of_every_release_compare_with_each_other(released, run_compare):
+    old, new = (next(p for p in released if p.name.endswith(end)) for end in ("-old", "-new"))
+    status, text = run_compare(old, new)
+    assert (status, "cudaPointerGetAttributes: 1.9" in text) == (1, True), text
+    for reference in (path.parent for path in ROOT.glob("results/*/*/*/transfer.csv")):
+        status, text = run_compare(old, reference)
+        assert (status != 2, len(text.splitlines()) <= 25) == (True, True), text

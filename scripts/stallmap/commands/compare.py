@@ -3,11 +3,13 @@
 import argparse
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from stallmap.compare.options import add_rule_options, rules_from
-from stallmap.compare.rules import Rules
+from stallmap.compare.rules import Rules, add_rule_options
 from stallmap.output.command import run_command
-from stallmap.output.text import printable
+
+if TYPE_CHECKING:
+    from stallmap.compare.conclude import Context
 
 # The rest is imported late, so that --help answers at once and a missing package gives status 2.
 
@@ -39,54 +41,80 @@ def _parse() -> argparse.Namespace:
         "--out", metavar="DIR", type=Path, help="also write HTML with plots, Markdown and CSV here"
     )
     parser.add_argument("--junit", metavar="FILE", type=Path, help="also write JUnit XML here")
+    parser.add_argument("--all", action="store_true", help="print all findings, not one screen")
+    parser.add_argument(
+        "--workload", metavar="TRACE", type=Path, help="weigh the changes by a saved trace's calls"
+    )
+    parser.add_argument(
+        "--accept",
+        metavar="FILE",
+        type=Path,
+        help="let the known changes in FILE pass, and print the lines that would accept the others",
+    )
     add_rule_options(parser)
     arguments = parser.parse_intermixed_args()
     if len(arguments.sides) != (0 if arguments.fleet else 2):
         parser.error("give either OLD and NEW, or --fleet FOLDER")
     if arguments.fleet and arguments.out:
         parser.error("--out serves two sides; for a fleet use --junit, or the report")
+    if arguments.fleet and arguments.workload:
+        parser.error("--workload serves two sides, not a fleet")
     return arguments
 
 
 def _run() -> int:
     arguments = _parse()
-    rules = replace(rules_from(arguments), only_verdicts=arguments.only == "verdicts")
     if arguments.junit:
         from stallmap.compare.junit import clear_junit
 
         clear_junit(arguments.junit)
-    return (_fleet if arguments.fleet else _two_sides)(arguments, rules)
+    from stallmap.compare.accept import load_acceptances
+    from stallmap.compare.conclude import Context
+
+    rules = Rules(arguments.tolerance, arguments.drift, arguments.only == "verdicts")
+    context = Context(rules, load_acceptances(arguments.accept) if arguments.accept else [])
+    return (_fleet if arguments.fleet else _two_sides)(arguments, context)
 
 
-def _two_sides(arguments: argparse.Namespace, rules: Rules) -> int:
-    from stallmap.compare.comparison import compare
-    from stallmap.compare.junit import comparison_checks, save_junit
-    from stallmap.compare.sides import load_sides
-    from stallmap.compare.terminal import print_comparison
+def _two_sides(arguments: argparse.Namespace, context: "Context") -> int:
+    from stallmap.compare.conclude import compare
+    from stallmap.compare.evidence import load_evidence
+    from stallmap.compare.screen import Line, accept_lines, print_lines, screen
+    from stallmap.compare.summary import Summary
+    from stallmap.compare.workload import load_workload
 
-    comparison = compare(load_sides(*arguments.sides), rules)
+    workload = load_workload(arguments.workload) if arguments.workload else None
+    context = replace(context, rates=workload.rates if workload else {})
+    summary = Summary(compare(load_evidence(*arguments.sides), context), workload)
     # Files first: a reader that closes the pipe early must not cost the user those.
-    page = None
+    after = []
     if arguments.out:
         from stallmap.compare.files import save_comparison
 
-        page = save_comparison(comparison, arguments.out)
+        after.append(Line(str(save_comparison(summary, arguments.out).resolve())))
     if arguments.junit:
-        save_junit(comparison_checks(comparison), arguments.junit)
-    print_comparison(comparison)
-    if page:
-        print(printable(str(page.resolve())))
-    return int(comparison.status)
+        from stallmap.compare.junit import comparison_checks, save_junit
+
+        save_junit(comparison_checks(summary), arguments.junit)
+    comparison = summary.comparison
+    reason = f"known since driver {comparison.evidence.new.manifest.driver}"
+    lines = accept_lines(comparison.findings, reason) if arguments.accept else []
+    print_lines([*lines, *screen(summary, arguments.all, after)])
+    return int(summary.comparison.status)
 
 
-def _fleet(arguments: argparse.Namespace, rules: Rules) -> int:
-    from stallmap.compare.fleet.reports import compare_fleet, fleet_checks, print_fleet
-    from stallmap.compare.junit import save_junit
+def _fleet(arguments: argparse.Namespace, context: "Context") -> int:
+    from stallmap.compare.fleet import compare_fleet
+    from stallmap.compare.fleet_screen import fleet_screen
+    from stallmap.compare.junit import fleet_checks, save_junit
+    from stallmap.compare.screen import accept_lines, print_lines
 
-    fleet = compare_fleet(arguments.fleet, rules)
+    fleet = compare_fleet(arguments.fleet, context)
     if arguments.junit:
         save_junit(fleet_checks(fleet), arguments.junit)
-    print_fleet(fleet)
+    findings = [finding for report in fleet.reports for finding in report.findings]
+    lines = accept_lines(findings, "known in this fleet") if arguments.accept else []
+    print_lines([*lines, *fleet_screen(fleet, arguments.all)])
     return int(fleet.status)
 
 

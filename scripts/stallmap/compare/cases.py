@@ -1,15 +1,15 @@
-"""Case names: their axes, which cases are related, and the command that measures them again."""
+"""Case names: their axes, and naming several cases at once."""
 
 import re
-import shlex
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import cache
+from typing import TypeVar
 
-import numpy as np
-from numpy.typing import NDArray
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
+from stallmap.output.numbers import counted
+
+Item = TypeVar("Item")
+MOST_VALUES_NAMED = 4
 
 
 def family_of(case: str) -> str:
@@ -20,6 +20,11 @@ def axes_of(case: str) -> dict[str, str]:
     """The name decides, not the CSV's columns: only the name is a valid `--set`."""
     pairs = (part.partition(":") for part in case.split("/")[1:])
     return {axis: value for axis, _, value in pairs}
+
+
+@cache
+def call_of(case: str) -> str:
+    return axes_of(case).get("call", "")
 
 
 def natural_order(text: str) -> list[tuple[int, str]]:
@@ -36,40 +41,47 @@ def shared_axes(cases: Iterable[str]) -> dict[str, list[str]]:
     }
 
 
-def reproducing_command(cases: Sequence[str]) -> str:
-    """One line that measures all the cases, and with value lists perhaps a few more."""
-    families = list(dict.fromkeys(map(family_of, cases)))
-    options = set_options(cases) if len(families) == 1 else []
-    return shlex.join(["stallmap", "run", *families, *options])
-
-
 def set_options(cases: Sequence[str]) -> list[str]:
     axes = shared_axes(cases).items()
     return [word for axis, values in axes for word in ("--set", f"{axis}={','.join(values)}")]
 
 
-def series_of(cases: Sequence[str]) -> list[list[int]]:
-    """Positions of the cases, in sets that differ on one axis alone."""
-    series = defaultdict(list)
-    for position, case in enumerate(cases):
-        parts = case.split("/")
-        for index, part in enumerate(parts):
-            series[(*parts[:index], part.partition(":")[0], *parts[index + 1 :])].append(position)
-    return list(series.values())
+def selector_of(cases: Sequence[str]) -> str:
+    """A name for cases of one family, such as "transfer/src:pinned/bytes:4|4096"."""
+    axes = (f"{axis}:{'|'.join(values)}" for axis, values in shared_axes(cases).items())
+    return "/".join([family_of(cases[0]), *axes])
 
 
-@lru_cache(maxsize=256)
-def series_by_length(cases: tuple[str, ...]) -> list[NDArray[np.intp]]:
-    """The series of two or more cases, as one matrix of positions for each length."""
-    series = series_of(cases)
-    lengths = sorted({len(one) for one in series} - {1})
-    return [np.array([one for one in series if len(one) == length]) for length in lengths]
+def selects(selector: str, case: str) -> bool:
+    """An axis that the selector leaves out may have any value."""
+    if family_of(selector) != family_of(case):
+        return False
+    own = axes_of(case)
+    return all(own.get(axis) in values.split("|") for axis, values in axes_of(selector).items())
 
 
-def related_groups(cases: Sequence[str]) -> list[list[int]]:
-    """Positions of the cases, in groups joined by steps that change one axis at a time."""
-    steps = [(series[0], other) for series in series_of(cases) for other in series]
-    links = np.array(steps, dtype=np.int32)  # With wider indices, scipy 1.11 finds no group.
-    graph = coo_array((np.ones(len(links)), tuple(links.T)), shape=(len(cases), len(cases)))
-    count, labels = connected_components(graph, directed=False)
-    return [np.flatnonzero(labels == label).tolist() for label in range(count)]
+def describe(cases: Sequence[str]) -> str:
+    """Such as "transfer, 12 cases: src=pageable, bytes=4 to 4096"."""
+    families = list(dict.fromkeys(map(family_of, cases)))
+    named = [
+        f"{axis}={'|'.join(values)}"
+        if len(values) <= MOST_VALUES_NAMED
+        else f"{axis}={values[0]} to {values[-1]}"
+        for axis, values in shared_axes(cases).items()
+        if len(values) <= MOST_VALUES_NAMED or all(value.isdigit() for value in values)
+    ]
+    head = f"{', '.join(first_few(families, MOST_VALUES_NAMED))}, {counted(len(cases), 'case')}"
+    return f"{head}: {', '.join(named)}" if named else head
+
+
+def first_few(texts: Iterable[str], most: int) -> list[str]:
+    distinct = list(dict.fromkeys(texts))
+    more = len(distinct) - most
+    return [*distinct[:most], f"and {more} more"] if more > 0 else distinct
+
+
+def grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return list(groups.values())

@@ -6,10 +6,12 @@ from pathlib import Path
 from typing import Literal
 from xml.etree import ElementTree
 
-from stallmap.compare.cases import family_of
-from stallmap.compare.comparison import Comparison
-from stallmap.compare.results import Outcome, grouped
+from stallmap.compare.cases import family_of, grouped
+from stallmap.compare.fleet import Fleet
+from stallmap.compare.fleet_screen import report_lines
+from stallmap.compare.results import Outcome
 from stallmap.compare.rules import Status
+from stallmap.compare.summary import Summary
 from stallmap.output.text import printable
 from stallmap.runs import InputError
 
@@ -30,11 +32,10 @@ class Check:
     lines: tuple[str, ...] = ()
 
 
-def comparison_checks(comparison: Comparison) -> Iterator[Check]:
+def comparison_checks(summary: Summary) -> Iterator[Check]:
     """One for the whole, which fails unless the exit status is 0, and one for each case."""
-    lines = [comparison.headline, *map(str, comparison.doubts)]
-    if comparison.status is Status.INCONCLUSIVE:
-        lines += comparison.remedy
+    comparison = summary.comparison
+    lines = [summary.tally, *map(str, comparison.doubts), *(summary.remedy or ())]
     yield Check("comparison", "conclusion", PROBLEMS[comparison.status], tuple(lines))
     untold = (Outcome.NOT_COMPARED, Outcome.UNCONFIRMED, Outcome.NOISY)
     for results in grouped(comparison.results, lambda result: result.case):
@@ -44,6 +45,12 @@ def comparison_checks(comparison: Comparison) -> Iterator[Check]:
             shown = [result for result in results if result.outcome in untold]
             problem = "skipped" if shown else ""
         yield Check(family_of(results[0].case), results[0].case, problem, tuple(map(str, shown)))
+
+
+def fleet_checks(fleet: Fleet) -> Iterator[Check]:
+    for report in fleet.reports:
+        lines = (*(line.text for line in report_lines(report)), *(report.remedy or ()))
+        yield Check(report.group, report.name, PROBLEMS[report.status], lines)
 
 
 def save_junit(checks: Iterable[Check], path: Path) -> None:

@@ -1,16 +1,9 @@
-"""Natural groups of cases, and slowing one of them down in memory."""
+"""Natural groups of cases, for the calibration to plant slowdowns in."""
 
 import itertools
-import math
 from collections.abc import Iterator
-from dataclasses import replace
 
-import numpy as np
-
-from stallmap.compare.cases import axes_of, series_of
-from stallmap.compare.results import grouped
-from stallmap.compare.samples import Flags
-from stallmap.compare.timings import Timings
+from stallmap.compare.cases import axes_of, grouped
 
 LARGEST_GROUP = 30
 NEIGHBOURING_SIZES = 3
@@ -21,7 +14,7 @@ Group = frozenset[str]
 def natural_groups(cases: list[str]) -> dict[str, list[Group]]:
     """Groups of 2 to 30 of one family's cases, by kind. The comparison is not told of them."""
     kinds = {
-        "series": (frozenset(cases[at] for at in series) for series in series_of(cases)),
+        "series": _series(cases),
         "slice": _slices(cases),
         "band": _bands(cases),
     }
@@ -30,6 +23,15 @@ def natural_groups(cases: list[str]) -> dict[str, list[Group]]:
         for kind, groups in kinds.items()
     }
     return {kind: groups for kind, groups in fitting.items() if groups}
+
+
+def _series(cases: list[str]) -> Iterator[Group]:
+    """Cases that differ on one axis alone."""
+    members = [
+        (str(axes_of(case) | {axis: None}), case) for case in cases for axis in axes_of(case)
+    ]
+    for group in grouped(members, lambda member: member[0]):
+        yield frozenset(case for _, case in group)
 
 
 def _slices(cases: list[str]) -> Iterator[Group]:
@@ -58,10 +60,3 @@ def _bands(cases: list[str]) -> Iterator[Group]:
             steps = sorted(set(sizes.values()))
             for low, high in zip(steps, steps[NEIGHBOURING_SIZES - 1 :], strict=False):
                 yield frozenset(case for case, size in sizes.items() if low <= size <= high)
-
-
-def plant(timings: Timings, group: Group, slowdown: float) -> tuple[Timings, Flags]:
-    """The timings with the group slower by that share on the new side, and the group's rows."""
-    rows = np.array([case in group for case in timings.cases])
-    new = timings.samples.new + math.log1p(slowdown) * rows[:, None, None]
-    return replace(timings, samples=replace(timings.samples, new=new)), rows

@@ -12,14 +12,15 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from stallmap.compare.cases import family_of
-from stallmap.compare.comparison import Comparison
-from stallmap.compare.results import Finding, Outcome, Ratio, Result, Section, grouped
+from stallmap.compare.cases import family_of, grouped
+from stallmap.compare.conclude import Comparison
+from stallmap.compare.group import Finding, Section
+from stallmap.compare.readings import cost_sign
+from stallmap.compare.results import Outcome, Ratio, Result
+from stallmap.compare.rows import Floats
 from stallmap.compare.rules import Rules
-from stallmap.compare.samples import Floats, Rows
+from stallmap.compare.summary import Summary
 from stallmap.compare.tables import RATIO_MEANING
-from stallmap.compare.timing_findings import JudgedTimings
-from stallmap.compare.timings import cost_sign
 from stallmap.output.figures import (
     COLOURS,
     SavedFigure,
@@ -42,6 +43,7 @@ LOOKS: dict[Outcome, dict[str, Any]] = {
     Outcome.UNCHANGED: {"color": GREY, "marker": "."},
     Outcome.UNCONFIRMED: {"color": ORANGE, "marker": "o", "markerfacecolor": "white"},
     Outcome.CHANGE: {"color": BLACK, "marker": "s"},
+    Outcome.ACCEPTED: {"color": BLACK, "marker": "^", "markerfacecolor": "white"},
     Outcome.IMPROVEMENT: {"color": BLUE, "marker": "v"},
     Outcome.REGRESSION: {"color": RED, "marker": "^"},
 }
@@ -57,24 +59,27 @@ class _Panel(NamedTuple):
     results: list[Result]
 
 
-def save_count_figures(comparison: Comparison, folder: Path) -> Iterator[SavedFigure]:
+def save_count_figures(summary: Summary, folder: Path) -> Iterator[SavedFigure]:
     """Old against new, for each count column in which something changed."""
-    counts = [pair for pair in comparison.spans if pair.column.kind == "count"]
-    for pairs in grouped(counts, lambda pair: (family_of(pair.case), pair.column)):
-        pairs = [pair for pair in pairs if not pair.old.empty and not pair.new.empty]
-        if not any(pair.direction for pair in pairs):
+    comparison = summary.comparison
+    old, new = comparison.evidence.old.spans.matched(comparison.evidence.new.spans)
+    changed = {(one.case, one.column): one.outcome for one in comparison.notable if one.amount}
+    counts = [row for row in range(len(new)) if new.column[row].kind == "count"]
+    present = (row for row in counts if not math.isnan(old.low[row] + new.low[row]))
+    for rows in grouped(present, lambda row: (family_of(new.case[row]), new.column[row])):
+        family, column = family_of(new.case[rows[0]]), new.column[rows[0]]
+        outcomes = {row: changed.get((new.case[row], column), Outcome.UNCHANGED) for row in rows}
+        if set(outcomes.values()) == {Outcome.UNCHANGED}:
             continue
-        family, column = family_of(pairs[0].case), pairs[0].column
         figure = new_figure(6.5, 4)
         axes = figure.subplots()
         for outcome, look in LOOKS.items():
-            if part := [pair for pair in pairs if pair.outcome is outcome]:
-                spans = np.array([[(s.low, s.high) for s in (p.old, p.new)] for p in part]).T
-                above = np.nan_to_num(spans[1] - spans[0], posinf=0)
-                x_bars, y_bars = ((np.zeros(len(part)), side) for side in above)
-                x, y = spans[0]
+            if at := [row for row in rows if outcomes[row] is outcome]:
+                above = (np.nan_to_num(s.high[at] - s.low[at], posinf=0) for s in (old, new))
+                x_bars, y_bars = ((np.zeros(len(at)), side) for side in above)
+                x, y = old.low[at], new.low[at]
                 axes.errorbar(x, y, y_bars, x_bars, ls="", label=outcome.value, **look)
-        ends = [span.low for pair in pairs for span in (pair.old, pair.new)]
+        ends = [*old.low[rows], *new.low[rows]]
         axes.plot(*[[min(ends), max(ends)]] * 2, color=GREY, linewidth=0.6, zorder=0)
         scale = "log" if min(ends) > 0 else "symlog"
         axes.set(xscale=scale, yscale=scale, xlabel=_scale("Old", column))
@@ -83,7 +88,7 @@ def save_count_figures(comparison: Comparison, folder: Path) -> Iterator[SavedFi
             label_ticks(axis, column.unit)
         _legend(figure)
         caption = (
-            f"{comparison.caption} {meaning(column)}. "
+            f"{summary.caption} {meaning(column)}. "
             "A point is a case's lowest count; bars reach its highest."
         )
         title = f"{family}: {short_name(column)}, new against old"
@@ -91,21 +96,20 @@ def save_count_figures(comparison: Comparison, folder: Path) -> Iterator[SavedFi
 
 
 def save_timing_figures(
-    comparison: Comparison, folder: Path, pool: Executor
+    summary: Summary, folder: Path, pool: Executor
 ) -> list[Future[SavedFigure]]:
-    caption = f"{comparison.caption} {RATIO_MEANING} {BAND_MEANING}"
-    rules, timed = comparison.rules, comparison.timed
+    caption = f"{summary.caption} {RATIO_MEANING} {BAND_MEANING}"
+    comparison = summary.comparison
+    rules, shifts = comparison.context.rules, comparison.shifts
     figures: list[tuple[str, str, Callable[[], Figure]]] = []
-    findings = [finding for finding in comparison.section(Section.TIMINGS) if finding.ratio]
+    findings = [one for one in summary.sections[Section.TIMINGS] if one[1].ratio]
     if count := len(findings):
         title = "Timing findings" + (f", the first {MOST_ROWS}" if count > MOST_ROWS else "")
         figures.append(("findings", title, partial(_findings_figure, rules, findings[:MOST_ROWS])))
-    tested = [
-        block for block in timed.timings.blocks if any(timed.results[row].ratio for row in block)
-    ]
-    for blocks in grouped(tested, lambda block: family_of(timed.timings.cases[block[0]])):
-        family = family_of(timed.timings.cases[blocks[0][0]])
-        draw = partial(_family_figure, rules, [_panel(timed, block) for block in blocks])
+    tested = np.flatnonzero(np.isfinite(comparison.decided.reach) & ~shifts.tail).tolist()
+    for rows in grouped(tested, lambda row: family_of(shifts.case[row])):
+        family, columns = family_of(shifts.case[rows[0]]), grouped(rows, shifts.group.__getitem__)
+        draw = partial(_family_figure, rules, [_panel(comparison, own) for own in columns])
         figures.append(
             (slug(f"timings-{family}"), f"{family}: every timing, new against old", draw)
         )
@@ -115,10 +119,10 @@ def save_timing_figures(
     ]
 
 
-def _panel(timed: JudgedTimings, block: Rows) -> _Panel:
-    column = timed.timings.columns[block[0]]
-    old = np.exp(cost_sign(column) * timed.old_levels[block])
-    return _Panel(column, old, [timed.results[row] for row in block])
+def _panel(comparison: Comparison, rows: list[int]) -> _Panel:
+    column = comparison.shifts.column[rows[0]]
+    old = np.exp(cost_sign(column) * comparison.shifts.old[rows])
+    return _Panel(column, old, list(map(comparison.timing, rows)))
 
 
 def _family_figure(rules: Rules, panels: list[_Panel]) -> Figure:
@@ -130,16 +134,15 @@ def _family_figure(rules: Rules, panels: list[_Panel]) -> Figure:
     return figure
 
 
-def _findings_figure(rules: Rules, findings: list[Finding]) -> Figure:
+def _findings_figure(rules: Rules, findings: list[tuple[str, Finding]]) -> Figure:
     figure = new_figure(8, 1 + 0.44 * len(findings))
     axes = figure.subplots()
-    for position, finding in enumerate(findings):
+    for position, (_, finding) in enumerate(findings):
         value, bars = _points([finding.ratio])
         look = LOOKS[finding.outcome]
         axes.errorbar(value, [position], xerr=bars, ls="", label=finding.outcome.value, **look)
     labels = [
-        textwrap.fill(f"{finding.number}. {finding.subject}", 66, max_lines=3)
-        for finding in findings
+        textwrap.fill(f"{label}: {finding.subject}", 66, max_lines=3) for label, finding in findings
     ]
     axes.set_yticks(range(len(findings)), labels, size=7.5)
     axes.set(ylim=(len(findings) - 0.5, -0.5), xscale="log", xlabel=_COST)

@@ -1,23 +1,19 @@
-"""What a comparison concludes: a result for each case and column, gathered into findings."""
+"""What the judge says of one column of one case."""
 
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
+import math
 from dataclasses import dataclass
 from enum import Enum
-from typing import TypeVar
 
-from stallmap.compare.cases import axes_of, family_of, reproducing_command, shared_axes
-from stallmap.output.numbers import counted
+import numpy as np
 
-Item = TypeVar("Item")
-MOST_VALUES_NAMED = 4
+from stallmap.compare.attribute import Attribution, Work
+from stallmap.compare.decide import Decisions
+from stallmap.compare.estimate import Shifts
+from stallmap.compare.readings import cost_sign
+from stallmap.output.numbers import format_value
+from stallmap.runs import Column
 
-
-class Section(Enum):
-    EXACT = "Changed verdicts, thresholds and capacities"
-    TIMINGS = "Slower and faster timings"
-    NOISY = "Too noisy to judge"
-    GAPS = "Missing or failed"
+WIDEST = 50  # Two processes can give an interval whose end, as a log, would overflow.
 
 
 class Outcome(Enum):
@@ -25,6 +21,7 @@ class Outcome(Enum):
 
     REGRESSION = "regression"
     NOT_COMPARED = "not compared"
+    ACCEPTED = "accepted"
     UNCONFIRMED = "unconfirmed"
     CHANGE = "change"
     IMPROVEMENT = "improvement"
@@ -47,6 +44,11 @@ class Ratio:
     low: float
     high: float
 
+    @staticmethod
+    def of(shift: float, reach: float) -> "Ratio | None":
+        ends = (math.exp(min(shift + by, WIDEST)) for by in (0, -reach, reach))
+        return None if math.isnan(reach) else Ratio(*ends)
+
     def __str__(self) -> str:
         return f"{self.value:.2f}x ({self.low:.2f} to {self.high:.2f})"
 
@@ -54,74 +56,76 @@ class Ratio:
 @dataclass(frozen=True)
 class Result:
     case: str
-    column: str  # Empty when the result is about the whole case.
+    column: Column | None  # None if the result is about the whole case.
     outcome: Outcome
     old: str = ""
     new: str = ""
     note: str = ""
+    suspect: bool = False  # Whether it stands in the way of a pass, without being a regression.
+    # A timing's slowdown as a factor, or the worst new value of a verdict or count.
+    size: float = math.nan
+    amount: float = math.nan  # New less old, in the column's unit.
     ratio: Ratio | None = None
-    detectable: float | None = None  # The smallest slowdown that is ruled out, as a ratio.
+    detectable: float = math.nan  # The smallest slowdown that is ruled out, as a factor.
+
+    @property
+    def name(self) -> str:
+        return self.column.name if self.column else ""
+
+    @property
+    def timed(self) -> bool:
+        return self.column is not None and self.column.kind == "timing" and self.size >= 0
 
     def __str__(self) -> str:
-        move = f"{self.column} {self.old} → {self.new}".strip()
+        move = f"{self.name} {self.old} → {self.new}".strip()
         return ", ".join(map(str, filter(None, (self.outcome.value, move, self.ratio, self.note))))
 
 
-@dataclass(frozen=True)
-class Finding:
-    section: Section
-    outcome: Outcome
-    summary: str
-    results: list[Result]
-    details: tuple[str, ...] = ()
-    ratio: Ratio | None = None
-    number: int = 0
-
-    @property
-    def label(self) -> str:
-        return f"{self.number}. {self.outcome.value.capitalize()}"
-
-    @property
-    def cases(self) -> list[str]:
-        return list(dict.fromkeys(result.case for result in self.results))
-
-    @property
-    def command(self) -> str:
-        return reproducing_command(self.cases)
-
-    @property
-    def subject(self) -> str:
-        return describe(self.cases)
+def spell_work(work: Work, case: str) -> str:
+    moves = work.get(case, {}).items()
+    return ", ".join(
+        f"{name} {old:,.0f} → {new:,.0f}".replace("_", " ") for name, (old, new) in moves
+    )
 
 
-def first_few(texts: Iterable[str], most: int) -> list[str]:
-    distinct = list(dict.fromkeys(texts))
-    more = len(distinct) - most
-    return [*distinct[:most], f"and {more} more"] if more > 0 else distinct
+def timing_result(shifts: Shifts, cause: Attribution, decided: Decisions, row: int) -> Result:
+    column, size = shifts.column[row], float(decided.size[row])
+    outcome, note = _outcome(shifts, cause, decided, row)
+    old, new = (math.exp(cost_sign(column) * (shifts.old[row] + by)) for by in (0, size))
+    return Result(
+        *(shifts.case[row], column, outcome),
+        *(format_value(old, column.unit), format_value(new, column.unit), note),
+        suspect=bool(decided.suspect[row]),
+        size=math.exp(size),
+        amount=new - old,
+        ratio=Ratio.of(float(shifts.shift[row]), float(decided.reach[row])),
+        detectable=float(np.exp(np.minimum(decided.ruled_out[row], WIDEST))),
+    )
 
 
-def describe(cases: list[str]) -> str:
-    """Such as "transfer, 12 cases: src=pageable, bytes=4 to 4096"."""
-    families = list(dict.fromkeys(map(family_of, cases)))
-    axes = shared_axes(cases) if len(families) == 1 else {}
-    named = [
-        f"{axis}={'|'.join(values)}"
-        if len(values) <= MOST_VALUES_NAMED
-        else f"{axis}={values[0]} to {values[-1]}"
-        for axis, values in axes.items()
-        if len(values) <= MOST_VALUES_NAMED or all(value.isdigit() for value in values)
-    ]
-    head = f"{', '.join(families)}, {counted(len(cases), 'case')}"
-    return f"{head}: {', '.join(named)}" if named else head
-
-
-def shape_of(case: str) -> tuple[str, ...]:
-    """Cases of one shape have the same axes, so one line of `--set` can name them all."""
-    return (family_of(case), *axes_of(case))
-
-
-def grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:
-    groups = defaultdict(list)
-    for item in items:
-        groups[key(item)].append(item)
-    return list(groups.values())
+def _outcome(
+    shifts: Shifts, cause: Attribution, decided: Decisions, row: int
+) -> tuple[Outcome, str]:
+    if decided.slower[row] or decided.faster[row]:
+        if not shifts.gates[row]:
+            return Outcome.CHANGE, "descriptive, so it never gates"
+        if decided.faster[row]:
+            return Outcome.IMPROVEMENT, ""
+        if decided.harmless[row]:
+            return Outcome.CHANGE, "too small to matter in a function used for set-up"
+        return Outcome.REGRESSION, "its counts alone confirm it" if decided.forced[row] else ""
+    if decided.ragged[row]:
+        return Outcome.UNCONFIRMED, "far slower in some processes or runs"
+    outcome = Outcome.UNCONFIRMED if decided.suspect[row] else Outcome.NOISY
+    if decided.judged[row] and not decided.suspect[row]:
+        outcome = Outcome.UNCONFIRMED if decided.moved[row] else Outcome.UNCHANGED
+    if outcome is Outcome.UNCHANGED:
+        return outcome, ""
+    if shifts.disturbed_sides[row]:
+        return outcome, "the GPU was throttled or shared"
+    if math.isnan(decided.reach[row]):
+        return outcome, "a quick run, or too few processes"
+    if outcome is Outcome.UNCONFIRMED:
+        return outcome, "drift, the host or chance may explain it"
+    helped = decided.ruled_out[row] - cause.hidden[row] < cause.hidden[row]
+    return outcome, "the host may have got faster" if helped else "too much spread"

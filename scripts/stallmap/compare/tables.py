@@ -1,7 +1,13 @@
 """A comparison's tables."""
 
-from stallmap.compare.comparison import SETUP_TITLE, Comparison
-from stallmap.compare.results import Outcome, Ratio, Result
+from collections.abc import Iterator
+
+import numpy as np
+
+from stallmap.compare.cases import family_of, grouped
+from stallmap.compare.results import Outcome, Ratio, Result, spell_work
+from stallmap.compare.setup import SETUP_TITLE, setup_differences
+from stallmap.compare.summary import Summary
 from stallmap.output.tables import Cell, Table, Tone
 
 TONES: dict[Outcome, Tone] = {
@@ -18,65 +24,66 @@ RATIO_MEANING = (
 )
 
 
-def setup_table(comparison: Comparison) -> Table:
-    rows = [(one.fact, one.old, one.new) for one in comparison.differences]
-    return Table("setup", SETUP_TITLE, ("Fact", "Old", "New"), rows, comparison.caption)
+def setup_table(summary: Summary) -> Table:
+    rows = setup_differences(summary.comparison.evidence)
+    return Table("setup", SETUP_TITLE, ("Fact", "Old", "New"), rows, summary.caption)
 
 
-def findings_table(comparison: Comparison) -> Table:
+def headline_table(summary: Summary) -> Table:
+    header = ("Figure", "Old", "New", "Cost, new over old")
+    return Table("headlines", "Headline figures", header, list(summary.figures))
+
+
+def detailed_tables(summary: Summary) -> list[Table]:
+    caption = f"{summary.caption} {RATIO_MEANING}"
     header = ("Finding", "Section", "Outcome", "What", "Where", *RATIO_HEADER, "Reproduce")
-    rows = [
-        (
-            str(finding.number),
-            finding.section.value,
-            _outcome(finding.outcome),
-            " | ".join((finding.summary, *finding.details)),
-            finding.subject,
-            *_ratio(finding.ratio),
-            finding.command,
-        )
-        for finding in comparison.findings
-    ]
-    return Table("findings", "Findings", header, rows, f"{comparison.caption} {RATIO_MEANING}")
-
-
-def columns_table(comparison: Comparison) -> Table:
-    rows = [
-        (family, column, str(cases), *_ratio(ratio))
-        for family, column, cases, ratio in comparison.timed.column_ratios
-    ]
-    header = ("Family", "Column", "Cases", *RATIO_HEADER)
-    caption = f"{comparison.caption} The ratio is that of the median case. {RATIO_MEANING}"
-    return Table("columns", "Each timing column as a whole", header, rows, caption)
-
-
-def cases_table(comparison: Comparison) -> Table:
-    """Every judged column of every case, those of the findings first."""
-    numbers = {
-        result: finding.number for finding in comparison.findings for result in finding.results
-    }
-
-    def row(result: Result) -> list[str | Cell]:
-        return [
-            str(numbers.get(result, "")),
-            _outcome(result.outcome),
-            result.case,
-            result.column,
-            result.old,
-            result.new,
-            *_ratio(result.ratio),
-            f"{result.detectable:.2f}" if result.detectable else "",
-            result.note,
-        ]
-
-    header = ("Finding", "Outcome", "Case", "Column", "Old", "New", *RATIO_HEADER)
-    ordered = sorted(comparison.results, key=lambda one: numbers.get(one, len(numbers) + 1))
-    caption = (
-        f"{comparison.caption} {RATIO_MEANING} "
-        "Detectable is the smallest slowdown that the comparison rules out."
+    findings = Table("findings", "Findings", header, list(_findings(summary)), caption)
+    columns = Table(
+        "columns",
+        "Each timing column as a whole",
+        ("Family", "Column", "Cases", *RATIO_HEADER),
+        list(_columns(summary)),
+        f"{caption} The ratio is that of the median case, with the median interval.",
     )
-    rows = [row(result) for result in ordered]
-    return Table("cases", "Every case", (*header, "Detectable", "Note"), rows, caption)
+    cases = Table(
+        "cases",
+        "Every case",
+        ("Finding", "Outcome", "Case", "Column", "Old", "New", *RATIO_HEADER, "Detectable", "Note"),
+        list(_cases(summary)),
+        f"{caption} Detectable is the smallest slowdown that the comparison rules out.",
+    )
+    return [findings, columns, cases]
+
+
+def _findings(summary: Summary) -> Iterator[list[str | Cell]]:
+    for number, one in enumerate(summary.comparison.findings, 1):
+        what = " | ".join((one.summary, *one.details))
+        start: list[str | Cell] = [str(number), one.section.value, _outcome(one.outcome), what]
+        yield [*start, one.subject, *_ratio(one.ratio), summary.command(one)]
+
+
+def _columns(summary: Summary) -> Iterator[list[str]]:
+    shifts, reach = summary.comparison.shifts, summary.comparison.decided.reach
+    judged = np.flatnonzero(np.isfinite(reach) & ~shifts.tail).tolist()
+    for rows in grouped(judged, lambda row: shifts.group[row]):
+        ratio = Ratio.of(float(np.median(shifts.shift[rows])), float(np.median(reach[rows])))
+        names = family_of(shifts.case[rows[0]]), shifts.column[rows[0]].name
+        yield [*names, str(len(rows)), *_ratio(ratio)]
+
+
+def _cases(summary: Summary) -> Iterator[list[str | Cell]]:
+    """Every judged column of every case, those of the findings first."""
+    comparison = summary.comparison
+    numbered = enumerate(comparison.findings, 1)
+    rows: list[tuple[str, Result]] = [
+        (str(n), one) for n, found in numbered for one in found.results
+    ]
+    rows += [("", one) for one in comparison.results if one.outcome is Outcome.UNCHANGED]
+    for number, one in rows:
+        note = "; ".join(filter(None, (one.note, spell_work(comparison.counts.changed, one.case))))
+        detectable = f"{one.detectable:.2f}" if one.detectable > 0 else ""
+        values = [one.case, one.name, one.old, one.new, *_ratio(one.ratio), detectable, note]
+        yield [number, _outcome(one.outcome), *values]
 
 
 def _outcome(outcome: Outcome) -> Cell:

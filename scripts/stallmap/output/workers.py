@@ -1,8 +1,10 @@
 """The processes that share the reading of runs, and the writing of figures and tables."""
 
 import gc
+import multiprocessing
 import os
 import signal
+import threading
 from collections.abc import Iterator
 from concurrent.futures import Executor, ProcessPoolExecutor
 from contextlib import contextmanager
@@ -23,6 +25,14 @@ def worker_pool(most: int = _MOST_WORKERS) -> Iterator[Executor]:
 
 def _start_worker() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
     # Rows and fonts are many small objects, and by default the collector walks them over and over.
     gc.freeze()
     gc.set_threshold(100_000, 2)
+
+
+def _end_with_parent() -> None:
+    """A parent that a signal kills cannot tell its workers to go."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

@@ -13,6 +13,7 @@ from stallmap.output.tables import Table
 from stallmap.output.workers import worker_pool
 from stallmap.report.drivers import changes_in, drivers_table, judged_timings
 from stallmap.report.drivers_picture import changes_caption, draw_changes, shown_changes
+from stallmap.report.drivers_trend import TREND_CAPTION, Trend, draw_trend, trend_of, trend_table
 from stallmap.report.matrix import Pooled, matrix_tables
 from stallmap.report.run_tables import runs_table
 from stallmap.report.sections import Files, gpu_section
@@ -48,6 +49,8 @@ def build_report(runs: Sequence[Path], out: Path) -> Path:
         for gpu in sorted(featured, key=lambda gpu: fullness(featured[gpu]), reverse=True):
             gpus.append(gpu_section(gpu, featured[gpu], files))
             if len(drivers := [setup for setup in setups if setup.gpu == gpu]) > 1:
+                if trend := trend_of({setup: setups[setup] for setup in drivers}, pool):
+                    across_drivers.append(_trend(trend, files))
                 across_drivers.append(_across_drivers(drivers, families, pooled, files))
         matrix = matrix_tables(list(setups), families, pooled) if len(setups) > 1 else []
         save_page(
@@ -77,6 +80,12 @@ def _pool_runs(
         name: {setup: future.result() for setup, future in futures[name].items()}
         for name in families
     }
+
+
+def _trend(trend: Trend, files: Files) -> tuple[Future[SavedFigure] | None, Table | None]:
+    name, title = files.name(f"{trend.gpu}-trend"), f"The trend over drivers on {trend.gpu}"
+    figure = files.figure(name, partial(draw_trend, trend), title, f"{trend.gpu}. {TREND_CAPTION}")
+    return figure, files.table(trend_table(files.name(f"{trend.gpu}-trend-changes"), trend))
 
 
 def _across_drivers(

@@ -13,7 +13,6 @@ from stallmap.runs.manifest import (
 from stallmap.runs.results import DISTURBED, is_disturbed
 from stallmap.runs.run import Run, find_runs, load_run
 from stallmap.runs.summary import summarize
-from stallmap.runs.turns import load_turns
 
 __all__ = [
     "DISTURBED",
@@ -28,7 +27,6 @@ __all__ = [
     "is_disturbed",
     "load_manifest",
     "load_run",
-    "load_turns",
     "summarize",
     "version_key",
 ]

@@ -10,8 +10,9 @@ STATUSES = ("ok", "unsupported", "unstable", "failed")  # From best to worst.
 
 Parser = Callable[[str], object]
 
-_BOOLEANS = {"true": True, "false": False, "": None}
+_BOOLEANS = {"true": 1.0, "false": 0.0, "": math.nan}
 _REAL = re.compile(r"-?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?")
+_REALS = re.compile(rf"(?:{_REAL.pattern}(?: +|$))*+")
 # 1.000 may be a thousand and 1.7E+07 has lost digits, so neither passes for a whole number.
 _WHOLE = re.compile(r"-?\d+([.,]00?)?")
 
@@ -44,11 +45,18 @@ def status(text: str) -> str:
     return text.lower()
 
 
+def reals(text: str) -> list[float]:
+    """A list with spaces between its numbers. A spreadsheet may give a lone one a decimal comma."""
+    if not _REALS.fullmatch(text := text.replace(",", ".") if " " not in text else text):
+        raise ValueError("is not a list of plain numbers")
+    return list(map(float, text.split()))
+
+
 def _text(text: str) -> str:
     return text.lower() if text.lower() in _BOOLEANS else text
 
 
-def _verdict(text: str) -> bool | None:
+def _verdict(text: str) -> float:
     if text.lower() not in _BOOLEANS:
         raise ValueError("is not true or false")
     return _BOOLEANS[text.lower()]

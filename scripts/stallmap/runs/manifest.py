@@ -23,6 +23,7 @@ class Column:
     judged: bool = False
     bounded_by: str | None = None
     max_column: str | None = None
+    revision: int = 1  # Of the method. Values of different revisions cannot be compared.
 
     @property
     def numeric(self) -> bool:
@@ -50,6 +51,8 @@ class Family:
     plots: tuple[Plot, ...]
     # Readings of the host alone, by name. Each is a time, so lower is better.
     controls: dict[str, tuple[float, ...]] = field(default_factory=dict)
+    # The case and column of each timing that cannot be made to repeat.
+    descriptive: frozenset[tuple[str, str]] = frozenset()
     migrated: bool = False  # Whether `columns` has some that the file lacks.
 
     def of_kind(self, *kinds: str) -> list[Column]:
@@ -180,6 +183,10 @@ def _family(name: str, entry: Any, version: tuple[int, ...]) -> Family:
         columns={column.name: column for column in columns},
         plots=tuple(_plot(item) for item in _get(entry, "plots", list, [])),
         controls=_controls(entry),
+        descriptive=frozenset(
+            (_get(item, "case", str), _get(item, "column", str))
+            for item in _get(entry, "descriptive", list, [])
+        ),
         migrated=migrated,
     )
     _check_references(family)
@@ -215,6 +222,7 @@ def _column(item: Any, version: tuple[int, ...]) -> Column:
         judged=_get(item, "judged", bool, False) or migrated,
         bounded_by=_get(item, "bounded_by", str, None),
         max_column=_get(item, "max_column", str, None),
+        revision=_get(item, "revision", int, 1),
     )
 
 

@@ -1,54 +1,58 @@
-"""What a side was asked to measure, and the command that measures chosen cases again."""
+"""The command that measures chosen cases again, and the one that settles a comparison."""
 
 import re
 import shlex
 from collections.abc import Collection, Iterable
 
-from stallmap.compare.cases import family_of, natural_order, set_options
-from stallmap.compare.results import grouped
-from stallmap.compare.sides import Sides
-from stallmap.runs import Manifest, Request
+from stallmap.compare.cases import family_of, grouped, natural_order, set_options
+from stallmap.compare.conclude import Comparison
+from stallmap.compare.coverage import REVISED
+from stallmap.compare.evidence import Evidence, difference_in_identity, drivers_differ
+from stallmap.runs import Manifest
 
 # From this share of a family's cases on, naming the family is clearer than naming the cases.
 NEARLY_ALL = 0.8
 
 
-def asked_for_all(side: list[Manifest], other: list[Manifest], family: str) -> bool:
-    """Whether `side` was asked for every case of the family that `other` holds."""
+def remedy(comparison: Comparison) -> tuple[str, str]:
+    """What would settle an inconclusive comparison: a sentence, and its command."""
+    evidence = comparison.evidence
+    old, new = evidence.old.manifest, evidence.new.manifest
+    unfinished = [run for run in evidence.new.runs if not run.manifest.complete]
+    if unfinished and not evidence.interleaved:
+        words = ["stallmap", "run", "--resume", str(unfinished[0].path.resolve())]
+        return "Complete the new run, and compare again:", shlex.join(words)
+    if any(result.note == REVISED for result in comparison.untimed):
+        cases = evidence.new.standings
+        advice = "Make a new baseline: run this with the newer stallmap on the old set-up:"
+        return advice, with_settings(old, rerun_command([old, new], cases, cases))
+    doubted = {case for doubt in comparison.doubts for case in doubt.cases} or comparison.cases
+    if _can_interleave(evidence):
+        command = _with_variants(old, new, rerun_command([new, old], doubted, comparison.cases))
+        return (
+            "Run this, adding any other variables of each side, and compare its two runs:",
+            command,
+        )
+    controls = comparison.shifts.case[comparison.cause.controls]
+    command = rerun_command([new, old], {*doubted, *controls}, comparison.cases)
+    advice = "Run this on each side's set-up while it is quiet, and compare the two runs:"
+    return advice, with_settings(new, command)
 
-    def requests(manifests: list[Manifest]) -> set[tuple[tuple[str, ...], str, bool]]:
-        return {
-            (request.sets, request.filter, manifest.quick and not request.narrowed)
-            for manifest in manifests
-            for request in manifest.requests or (Request(),)
-            if family in (request.families or (family,))
-        }
 
-    own, others = requests(side), requests(other)
-    # The default cases include any sample or filter of them, but not all that --set can build.
-    covered = {one for one in others if ((), "", False) in own and not one[0]}
-    return bool(own) and others <= own | covered
-
-
-def can_interleave(sides: Sides) -> bool:
+def _can_interleave(evidence: Evidence) -> bool:
     """Whether the sides differ in something that `--variant` sets, and in nothing else."""
-    old, new = sides.old.runs[0].manifest, sides.new.runs[0].manifest
-    differ = [
-        old.fact(fact) != new.fact(fact)
-        for fact in ("driver.kernel_mode", "driver.user_mode", "settings")
-    ]
-    return sides.paired or (not sides.machines_differ and not differ[0] and any(differ))
+    old, new = evidence.old.manifest, evidence.new.manifest
+    same_kernel = old.fact("driver.kernel_mode") == new.fact("driver.kernel_mode")
+    possible = same_kernel and not evidence.machines_differ and not evidence.old.peers
+    return evidence.interleaved or (possible and bool(difference_in_identity(old, new)))
 
 
-def settling_command(sides: Sides, cases: Collection[str], known: Collection[str]) -> str:
-    old, new = sides.old.runs[0].manifest, sides.new.runs[0].manifest
-    command = rerun_command([new, old], cases, known)
-    if not can_interleave(sides):
-        return with_settings(new, command)
+def _with_variants(old: Manifest, new: Manifest, command: str) -> str:
     variants = []
     for name, manifest in (("old", old), ("new", new)):
         variant = shlex.quote(f"{name}:{','.join(_settings(manifest))}")
-        if old.driver != new.driver and manifest.driver != manifest.fact("driver.kernel_mode"):
+        installed = manifest.driver == manifest.fact("driver.kernel_mode")
+        if drivers_differ(old, new) and (not installed or old.driver == new.driver):
             # A run stores no path. The shell refuses to go on until the variable is set.
             comma = "," if _settings(manifest) else ""
             variant += f'{comma}LD_LIBRARY_PATH="${{{name.upper()}_DRIVER:?its folder}}"'

@@ -1,0 +1,210 @@
+"""Stage 6, conclude: the stages in their order, and the one status that they amount to."""
+
+import math
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from stallmap.compare.accept import Acceptance, accepted
+from stallmap.compare.attribute import Attribution, Counts, attribute, compare_counts
+from stallmap.compare.cases import describe, family_of
+from stallmap.compare.coverage import EXCUSED, REVISED, column_results, status_results
+from stallmap.compare.decide import Decisions, decide
+from stallmap.compare.estimate import Shifts, estimate
+from stallmap.compare.evidence import Evidence
+from stallmap.compare.exact import exact_results
+from stallmap.compare.group import Finding, group
+from stallmap.compare.results import Outcome, Result, timing_result
+from stallmap.compare.rules import Rules, Status
+from stallmap.errors import InputError
+
+LEAST_SHARE_JUDGED = 0.95
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """A reason why a comparison cannot pass, and the cases whose measuring would remove it."""
+
+    reason: str
+    cases: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return f"{self.reason} ({describe(self.cases)})" if self.cases else self.reason
+
+
+@dataclass(frozen=True)
+class Context:
+    """What the user, or the fleet around a comparison, adds to its evidence."""
+
+    rules: Rules = field(default_factory=Rules)
+    acceptances: list[Acceptance] = field(default_factory=list)
+    rates: dict[str, float] = field(default_factory=dict)  # The workload's calls a second.
+    hosts: int = 1
+
+
+@dataclass(frozen=True)
+class Comparison:
+    evidence: Evidence
+    context: Context
+    counts: Counts
+    shifts: Shifts
+    untimed: list[Result]  # Verdicts, counts and gaps, unless they are plainly unchanged.
+    # The cases that are to be judged.
+    timed_cases: set[str]
+    exact_cases: set[str]
+
+    @cached_property
+    def cause(self) -> Attribution:
+        return attribute(self.evidence, self.shifts, self.counts, self.context.rules)
+
+    @cached_property
+    def decided(self) -> Decisions:
+        return decide(self.shifts, self.cause, self.context.rules, self.context.hosts)
+
+    def timing(self, row: int) -> Result:
+        result = timing_result(self.shifts, self.cause, self.decided, row)
+        return accepted(result, self.context.acceptances)
+
+    @cached_property
+    def notable(self) -> list[Result]:
+        """Every result but the unchanged ones."""
+        one = self.decided
+        rows = np.flatnonzero(one.slower | one.faster | one.moved | one.suspect | ~one.judged)
+        untimed = (accepted(result, self.context.acceptances) for result in self.untimed)
+        results = [*untimed, *map(self.timing, rows.tolist())]
+        return [result for result in results if result.outcome is not Outcome.UNCHANGED]
+
+    @cached_property
+    def results(self) -> list[Result]:
+        """Every judged column of every case."""
+        old, new = self.evidence.old.spans.matched(self.evidence.new.spans)
+        whole = {one.case for one in self.untimed if one.outcome is Outcome.NOISY and not one.name}
+        timings = map(self.timing, np.flatnonzero(~self.shifts.tail).tolist())
+        rest = [*exact_results(old, new, everything=True), *timings]
+        unchanged = (one for one in rest if one.outcome is Outcome.UNCHANGED)
+        return [*self.notable, *(one for one in unchanged if one.case not in whole)]
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        return group(self.notable, self.counts.changed, self.context.rates)
+
+    @property
+    def regressions(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.outcome is Outcome.REGRESSION]
+
+    @cached_property
+    def unjudged(self) -> set[str]:
+        """The cases in which a large slowdown, or a changed verdict, might not show."""
+        blind = (Outcome.NOISY, Outcome.NOT_COMPARED)
+        return {
+            one.case
+            for one in self.notable
+            if (one.outcome in blind or one.suspect) and one.old != EXCUSED[1]
+        }
+
+    @cached_property
+    def doubts(self) -> list[Doubt]:
+        reasons: dict[str, set[str]] = {}
+        for result in self.notable:
+            if result.suspect:
+                reasons.setdefault(self._reason(result), set()).add(result.case)
+        doubts = [Doubt(reason, tuple(sorted(cases))) for reason, cases in reasons.items()]
+        if not all(one.complete for run in self.evidence.new.runs for one in run.manifests):
+            doubts.append(Doubt("the new side has an unfinished run"))
+        if self.cause.shared > max(self.cause.drift, math.log1p(self.context.rules.tolerance)):
+            reason = (
+                f"calls whose counts did not change take {math.exp(self.cause.shared):.2f}x as "
+                "long: the host was busier, or the kernel driver is slower"
+            )
+            doubts.append(Doubt(reason, tuple(sorted(self.shifts.case[self.cause.controls]))))
+        quick = any(side.manifest.quick for side in (self.evidence.old, self.evidence.new))
+        why = "; a quick run serves only `--only verdicts`" * quick
+        return [
+            *doubts,
+            *_coverage("timed cases", self.timed_cases, self.unjudged, why),
+            *_coverage("cases with a verdict or count", self.exact_cases, self._unjudged_exact),
+        ]
+
+    @cached_property
+    def status(self) -> Status:
+        if any(result.outcome is Outcome.REGRESSION for result in self.notable):
+            return Status.REGRESSION
+        return Status.INCONCLUSIVE if self.doubts else Status.PASSED
+
+    @cached_property
+    def cases(self) -> set[str]:
+        return self.timed_cases | self.exact_cases | {result.case for result in self.notable}
+
+    @property
+    def tally(self) -> dict[Outcome, int]:
+        """How many cases have each outcome as their worst."""
+        ordered = sorted(self.notable, key=lambda one: -one.outcome.rank)
+        worst = dict.fromkeys(self.cases, Outcome.UNCHANGED) | {r.case: r.outcome for r in ordered}
+        counts = Counter(worst.values())
+        return {outcome: counts[outcome] for outcome in Outcome if counts[outcome]}
+
+    @property
+    def _unjudged_exact(self) -> set[str]:
+        exact = (one for one in self.untimed if not one.column or one.column.kind != "timing")
+        return self.unjudged & {one.case for one in exact}
+
+    def _reason(self, result: Result) -> str:
+        if result.note == REVISED:
+            return "stallmap changed how it measures some columns, so they need a new baseline"
+        if result.timed:
+            large = math.expm1(self.context.rules.large)
+            return f"a slowdown that may be {large:.0%} or more is not confirmed"
+        if math.isnan(result.size):
+            return "cases that were asked for have no result"
+        return "a worse verdict or count is not confirmed"
+
+
+def _coverage(
+    what: str, cases: set[str], unjudged: Collection[str], why: str = ""
+) -> Iterator[Doubt]:
+    if not (blind := cases.intersection(unjudged)):
+        return
+    judged = len(cases) - len(blind)
+    if judged < LEAST_SHARE_JUDGED * len(cases):
+        reason = f"only {judged:,} of {len(cases):,} {what} could be judged{why}"
+        yield Doubt(reason, tuple(sorted(blind)))
+    elif dark := set(map(family_of, blind)) - set(map(family_of, cases - blind)):
+        own = tuple(sorted(case for case in blind if family_of(case) in dark))
+        yield Doubt(f"none of a family's {what} could be judged", own)
+
+
+def compare(evidence: Evidence, context: Context, more: Collection[Result] = ()) -> Comparison:
+    """`more` are results that the caller has reached itself."""
+    sides = old, new = evidence.old, evidence.new
+    exact = {case for side in sides for case in side.spans.case.tolist()}
+    timed = {c for side in sides for c in side.levels.case[side.levels.gates & ~side.levels.tail]}
+    shifts = estimate(evidence)
+    if context.rules.only_verdicts:
+        left_out, timed, shifts = timed - exact, set(), shifts[np.arange(0)]
+    else:
+        left_out = set()
+    gaps = list(status_results(evidence, left_out))
+    whole = {gap.case for gap in gaps}
+    unstable = {gap.case for gap in gaps if "unstable" in (gap.old, gap.new)}
+    untimed = [*gaps, *column_results(evidence, old.spans, new.spans, whole), *more]
+    if not context.rules.only_verdicts:
+        untimed += column_results(evidence, old.levels, new.levels, whole)
+    before, after = old.spans.matched(new.spans)
+    untimed += (one for one in exact_results(before, after) if one.case not in unstable)
+    answers = (one.outcome is not Outcome.NOT_COMPARED or one.note == REVISED for one in untimed)
+    if not (len(shifts) or len(after) or any(answers)):
+        what = "verdict or count" if context.rules.only_verdicts else "measured case"
+        holdings = (
+            f"{len(s.standings):,} of {', '.join(s.families) or 'no family'}" for s in sides
+        )
+        raise InputError(
+            f"the sides have no {what} in common, so they cannot be compared "
+            "(old cases: {}; new cases: {})".format(*holdings)
+        )
+    excused = {gap.case for gap in gaps if gap.old in EXCUSED or gap.new in EXCUSED}
+    exact = (exact | unstable) - excused
+    counts = compare_counts(evidence)
+    return Comparison(evidence, context, counts, shifts, untimed, timed - excused, exact)

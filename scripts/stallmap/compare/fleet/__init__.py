@@ -1,1 +1,0 @@
-"""Which hosts differ from their peers of the same GPU and driver."""
