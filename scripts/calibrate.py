@@ -33,7 +33,7 @@ def main() -> int:
     if not 1 <= arguments.groups <= 1000:
         parser.error("--groups must be from 1 to 1000")
     # Imported late, so that --help answers at once and a missing package is an ordinary failure.
-    from stallmap.compare.calibration import calibrate
+    from stallmap.calibration.scores import calibrate
     from stallmap.compare.conclude import Context
     from stallmap.compare.readings import read_run
     from stallmap.runs import find_runs

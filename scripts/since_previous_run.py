@@ -15,7 +15,7 @@ def main() -> int:
     parser.add_argument("runs", metavar="RUN", nargs="+", type=Path, help="a run under results/")
     arguments = parser.parse_args()
     # Imported late, so that --help answers at once and a missing package is an ordinary failure.
-    from stallmap.compare.previous import since_previous
+    from stallmap.commands.since_previous_run import since_previous
 
     for run in arguments.runs:
         for line in since_previous(run):

@@ -8,7 +8,7 @@ import pytest
 import calibrate
 import made_up
 import made_up_machine as machine
-from stallmap.compare.planting import natural_groups
+from stallmap.calibration.groups import natural_groups
 from stallmap.output.command import run_command
 
 TRANSFERS = [case for case in machine.CASES if case.startswith("transfer/")]

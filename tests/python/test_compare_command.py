@@ -68,9 +68,7 @@ def test_out_holds_every_format(run_compare, runs, tmp_path):
     out = tmp_path / "out"
     assert run_compare(*runs, "--out", out)[0] == 1
     assert {path.name for path in (out / "figures").iterdir()} == {
-        f"{name}.{suffix}"
-        for name in ("counts-queue-capacity", "findings", "timings-transfer")
-        for suffix in ("svg", "pdf", "png")
+        f"timings-transfer.{suffix}" for suffix in ("svg", "pdf", "png")
     }
     assert {path.name for path in (out / "tables").iterdir()} == {
         f"{name}.{suffix}"

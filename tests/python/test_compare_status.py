@@ -11,7 +11,7 @@ import pytest
 import made_up
 import made_up_machine as machine
 from made_up import blocking, disturbed, edited, queue, slowed, threshold, transfer
-from stallmap.compare.planting import natural_groups
+from stallmap.calibration.groups import natural_groups
 from stallmap.compare.results import Outcome
 from stallmap.compare.rules import Rules
 

@@ -1,5 +1,6 @@
 """Known changes that no longer fail the gate, unless they grow: the file of `--accept`."""
 
+import io
 import math
 import re
 import shlex
@@ -51,13 +52,13 @@ def load_acceptances(path: Path) -> list[Acceptance]:
     for number, line in enumerate(map(str.strip, lines), 1):
         if not line or line.startswith("#"):
             continue
-        words = shlex.shlex(line, posix=True)
+        words = shlex.shlex(stream := io.StringIO(line), posix=True)
         words.whitespace_split, words.commenters = True, ""
         try:
             cases, column, size = (words.get_token() or "" for _ in range(3))
         except ValueError as error:
             raise InputError(f"{path}: line {number}: a quote is not closed") from error
-        if not (reason := words.instream.readline().strip()):
+        if not (reason := line[stream.tell() :].strip()):
             raise InputError(f"{path}: line {number}: needs cases, a column, a size and a reason")
         if not _SIZE.fullmatch(size):
             raise InputError(

@@ -20,7 +20,8 @@ MOST_CONTROLS = 0.85
 # A call can follow a probe to this power: one whose caches a neighbour empties takes six times as
 # long beside memory that is 1.6 times slower. A sibling thread that no probe saw can double it.
 PROBE_POWER, UNSEEN_BY_PROBES = 4, math.log(2)
-SAME_WORK = 0.02  # Counts of one call agree within this share.
+# Counts of one call agree within this share. Some instructions are stallmap's, and vary by build.
+SAME_WORK, OWN_INSTRUCTIONS = 0.02, 50
 # No CPU does the work faster, in microseconds each.
 LEAST_TIME = {"instructions": 0.00005, "system_calls": 0.05}
 
@@ -48,7 +49,9 @@ class Attribution:
 
 def compare_counts(evidence: Evidence) -> Counts:
     old, new = evidence.old.work.matched(evidence.new.work)
-    rose, fell = new.low > old.high * (1 + SAME_WORK), old.low > new.high * (1 + SAME_WORK)
+    least = np.array([OWN_INSTRUCTIONS * (one.name == "instructions") for one in new.column])
+    rose = new.low - old.high > np.maximum(least, SAME_WORK * old.high)
+    fell = old.low - new.high > np.maximum(least, SAME_WORK * new.high)
     before, after = np.where(rose, [old.high, new.low], [old.low, new.high]).tolist()
     changed: Work = {}
     for row in np.flatnonzero(rose | fell).tolist():

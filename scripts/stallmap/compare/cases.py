@@ -60,7 +60,7 @@ def selects(selector: str, case: str) -> bool:
     return all(own.get(axis) in values.split("|") for axis, values in axes_of(selector).items())
 
 
-def describe(cases: Sequence[str]) -> str:
+def describe(cases: Sequence[str], omit: str = "") -> str:
     """Such as "transfer, 12 cases: src=pageable, bytes=4 to 4096"."""
     families = list(dict.fromkeys(map(family_of, cases)))
     named = [
@@ -68,7 +68,7 @@ def describe(cases: Sequence[str]) -> str:
         if len(values) <= MOST_VALUES_NAMED
         else f"{axis}={values[0]} to {values[-1]}"
         for axis, values in shared_axes(cases).items()
-        if len(values) <= MOST_VALUES_NAMED or all(value.isdigit() for value in values)
+        if axis != omit and (len(values) <= MOST_VALUES_NAMED or "".join(values).isdigit())
     ]
     head = f"{', '.join(first_few(families, MOST_VALUES_NAMED))}, {counted(len(cases), 'case')}"
     return f"{head}: {', '.join(named)}" if named else head

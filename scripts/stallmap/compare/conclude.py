@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -11,11 +11,17 @@ import numpy as np
 from stallmap.compare.accept import Acceptance, accepted
 from stallmap.compare.attribute import Attribution, Counts, attribute, compare_counts
 from stallmap.compare.cases import describe, family_of
-from stallmap.compare.coverage import EXCUSED, REVISED, column_results, status_results
+from stallmap.compare.coverage import (
+    EXCUSED,
+    NOT_IN_RELEASE,
+    REVISED,
+    column_results,
+    status_results,
+)
 from stallmap.compare.decide import Decisions, decide
 from stallmap.compare.estimate import Shifts, estimate
 from stallmap.compare.evidence import Evidence
-from stallmap.compare.exact import exact_results
+from stallmap.compare.exact import exact_results, link_results
 from stallmap.compare.group import Finding, group
 from stallmap.compare.results import Outcome, Result, timing_result
 from stallmap.compare.rules import Rules, Status
@@ -102,7 +108,7 @@ class Comparison:
         return {
             one.case
             for one in self.notable
-            if (one.outcome in blind or one.suspect) and one.old != EXCUSED[1]
+            if (one.outcome in blind or one.suspect) and one.old != NOT_IN_RELEASE
         }
 
     @cached_property
@@ -122,11 +128,10 @@ class Comparison:
             doubts.append(Doubt(reason, tuple(sorted(self.shifts.case[self.cause.controls]))))
         quick = any(side.manifest.quick for side in (self.evidence.old, self.evidence.new))
         why = "; a quick run serves only `--only verdicts`" * quick
-        return [
-            *doubts,
-            *_coverage("timed cases", self.timed_cases, self.unjudged, why),
-            *_coverage("cases with a verdict or count", self.exact_cases, self._unjudged_exact),
-        ]
+        exact = {r.case for r in self.untimed if not r.column or r.column.kind != "timing"}
+        doubts += _coverage("timed cases", self.timed_cases, self.unjudged, why)
+        what = "cases with a verdict or count"
+        return [*doubts, *_coverage(what, self.exact_cases, self.unjudged & exact)]
 
     @cached_property
     def status(self) -> Status:
@@ -146,11 +151,6 @@ class Comparison:
         counts = Counter(worst.values())
         return {outcome: counts[outcome] for outcome in Outcome if counts[outcome]}
 
-    @property
-    def _unjudged_exact(self) -> set[str]:
-        exact = (one for one in self.untimed if not one.column or one.column.kind != "timing")
-        return self.unjudged & {one.case for one in exact}
-
     def _reason(self, result: Result) -> str:
         if result.note == REVISED:
             return "stallmap changed how it measures some columns, so they need a new baseline"
@@ -162,34 +162,27 @@ class Comparison:
         return "a worse verdict or count is not confirmed"
 
 
-def _coverage(
-    what: str, cases: set[str], unjudged: Collection[str], why: str = ""
-) -> Iterator[Doubt]:
-    if not (blind := cases.intersection(unjudged)):
-        return
-    judged = len(cases) - len(blind)
-    if judged < LEAST_SHARE_JUDGED * len(cases):
+def _coverage(what: str, cases: set[str], unjudged: set[str], why: str = "") -> Iterator[Doubt]:
+    blind = cases & unjudged
+    if (judged := len(cases) - len(blind)) < LEAST_SHARE_JUDGED * len(cases):
         reason = f"only {judged:,} of {len(cases):,} {what} could be judged{why}"
         yield Doubt(reason, tuple(sorted(blind)))
-    elif dark := set(map(family_of, blind)) - set(map(family_of, cases - blind)):
+    elif blind and (dark := {*map(family_of, blind)} - {*map(family_of, cases - blind)}):
         own = tuple(sorted(case for case in blind if family_of(case) in dark))
         yield Doubt(f"none of a family's {what} could be judged", own)
 
 
-def compare(evidence: Evidence, context: Context, more: Collection[Result] = ()) -> Comparison:
-    """`more` are results that the caller has reached itself."""
+def compare(evidence: Evidence, context: Context) -> Comparison:
     sides = old, new = evidence.old, evidence.new
     exact = {case for side in sides for case in side.spans.case.tolist()}
     timed = {c for side in sides for c in side.levels.case[side.levels.gates & ~side.levels.tail]}
-    shifts = estimate(evidence)
+    shifts, left_out = estimate(evidence), set()
     if context.rules.only_verdicts:
         left_out, timed, shifts = timed - exact, set(), shifts[np.arange(0)]
-    else:
-        left_out = set()
     gaps = list(status_results(evidence, left_out))
     whole = {gap.case for gap in gaps}
     unstable = {gap.case for gap in gaps if "unstable" in (gap.old, gap.new)}
-    untimed = [*gaps, *column_results(evidence, old.spans, new.spans, whole), *more]
+    untimed = [*gaps, *column_results(evidence, old.spans, new.spans, whole)]
     if not context.rules.only_verdicts:
         untimed += column_results(evidence, old.levels, new.levels, whole)
     before, after = old.spans.matched(new.spans)
@@ -197,13 +190,10 @@ def compare(evidence: Evidence, context: Context, more: Collection[Result] = ())
     answers = (one.outcome is not Outcome.NOT_COMPARED or one.note == REVISED for one in untimed)
     if not (len(shifts) or len(after) or any(answers)):
         what = "verdict or count" if context.rules.only_verdicts else "measured case"
-        holdings = (
-            f"{len(s.standings):,} of {', '.join(s.families) or 'no family'}" for s in sides
-        )
-        raise InputError(
-            f"the sides have no {what} in common, so they cannot be compared "
-            "(old cases: {}; new cases: {})".format(*holdings)
-        )
+        held = " and ".join(", ".join(side.families) or "no family" for side in sides)
+        raise InputError(f"the sides have no {what} in common; they hold {held}")
+    if evidence.among_peers:
+        untimed += link_results(old, new)
     excused = {gap.case for gap in gaps if gap.old in EXCUSED or gap.new in EXCUSED}
     exact = (exact | unstable) - excused
     counts = compare_counts(evidence)

@@ -47,7 +47,8 @@ def status_results(evidence: Evidence, left_out: set[str]) -> Iterator[Result]:
         side, other = (old, new) if from_old else (new, old)
         if not asked_for_all(side.manifests, other.manifests, family):
             return {NOT_ASKED: ""}
-        lacked = from_old and (family not in old.families or releases_differ(evidence))
+        absences = family not in side.families, releases_differ(evidence)
+        lacked = any(absences) if from_old else evidence.among_peers and all(absences)
         return {NOT_IN_RELEASE if lacked else MISSING: ""}
 
     troubles = {c for side in (old, new) for c, one in side.standings.items() if one is not OK}
@@ -69,7 +70,7 @@ def _status_result(case: str, before: Standing, after: Standing) -> Result | Non
         return Result(case, None, Outcome.REGRESSION, old, new, note)
     outcome = Outcome.NOISY if {old, new} <= {"ok", "unstable"} else Outcome.NOT_COMPARED
     # The new side owes an answer if it failed, or lost one that the old side has.
-    lost = (old == "ok" and new != NOT_ASKED) or (new == MISSING and old != "unsupported")
+    lost = (old == "ok" and new not in EXCUSED) or (new == MISSING and old != "unsupported")
     return Result(case, None, outcome, old, new, note, suspect=lost or new == "failed")
 
 

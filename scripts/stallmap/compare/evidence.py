@@ -22,6 +22,7 @@ IDENTITY = {
     "driver.build_id": "the driver's build",
     "settings": "CUDA settings",
 }
+FEWEST_HOSTS = 3  # Of two that differ, neither is the odd one.
 
 
 @dataclass(frozen=True)
@@ -105,6 +106,11 @@ class Side:
                     found.setdefault(family.name, {}).setdefault(name, []).extend(values)
         return found
 
+    @property
+    def _quorum(self) -> int:
+        """What few of the hosts measured is no standard."""
+        return min(FEWEST_HOSTS, len(self.runs)) if self.peers else 1
+
     def _ranges(self, parts: list[Spans]) -> Spans:
         if len(parts) == 1:
             return parts[0]
@@ -117,14 +123,13 @@ class Side:
                 ends[name] = np.sort(values, 1)[np.arange(len(rows)), middle]
             else:
                 ends[name] = (np.fmin if name.startswith("low") else np.fmax).reduce(values, 1)
-        return replace(rows, **ends)
+        held = np.isfinite(rows.across(parts, "key")[0]).sum(1)
+        return replace(rows, **ends)[held >= self._quorum]
 
     @cached_property
     def _pooled(self) -> tuple[Levels, Floats]:
         levels, scatter, runs = pool_levels([run.levels for run in self.runs])
-        if self.peers:  # A timing that few of the hosts have says nothing about the others.
-            variance = np.where(2 * runs > len(self.runs), levels.variance, np.nan)
-            levels = replace(levels, variance=variance)
+        levels.variance[runs < self._quorum] = np.nan
         return levels, scatter
 
 

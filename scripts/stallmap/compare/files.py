@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from stallmap.compare.group import Section
-from stallmap.compare.plots import save_count_figures, save_timing_figures
+from stallmap.compare.plots import save_figures
 from stallmap.compare.setup import notices
 from stallmap.compare.summary import Summary
 from stallmap.compare.tables import TONES, detailed_tables, headline_table, setup_table
@@ -22,14 +21,11 @@ def save_comparison(summary: Summary, out: Path) -> Path:
     """Returns the page's path."""
     evidence = summary.comparison.evidence
     with output_folder(out, "compare") as folder, worker_pool() as pool:
-        drawn = save_timing_figures(summary, folder, pool)
+        drawn = list(save_figures(summary, folder, pool))
         setup, tables = setup_table(summary), detailed_tables(summary)
         for table in (setup, *tables):
             save_table(table, folder)
-        figures = {
-            Section.EXACT: list(save_count_figures(summary, folder)),
-            Section.TIMINGS: [figure.result() for figure in drawn],
-        }
+        figures = [figure.result() for figure in drawn]
         document = "\n\n".join(_paragraphs(summary, figures))
         (folder / "comparison.md").write_text(f"{document}\n", encoding="utf-8")
         old, new = (
@@ -43,7 +39,6 @@ def save_comparison(summary: Summary, out: Path) -> Path:
             headline_table=headline_table(summary),
             most_on_sheet=MOST_ON_SHEET,
             notices=list(notices(evidence)),
-            sections=summary.sections,
             tones=TONES,
             setup=setup,
             tables=tables,
@@ -52,7 +47,7 @@ def save_comparison(summary: Summary, out: Path) -> Path:
     return out / "index.html"
 
 
-def _paragraphs(summary: Summary, figures: dict[Section, list[SavedFigure]]) -> Iterator[str]:
+def _paragraphs(summary: Summary, figures: list[SavedFigure]) -> Iterator[str]:
     yield "# stallmap comparison"
     yield f"**{escape_markdown(summary.decision)}**"
     yield from map(escape_markdown, (summary.method, summary.tally, *summary.remarks))
@@ -72,8 +67,7 @@ def _paragraphs(summary: Summary, figures: dict[Section, list[SavedFigure]]) -> 
             yield f"**{label}:** {escape_markdown(finding.summary)}"
             yield "\n".join(f"- {escape_markdown(t)}" for t in (finding.subject, *finding.details))
             yield _fenced(summary.command(finding))
-        for figure in figures.get(section, []):
-            yield f"![{escape_markdown(figure.title)}](figures/{figure.name}.svg)"
+    yield from (f"![{escape_markdown(one.title)}](figures/{one.name}.svg)" for one in figures)
 
 
 def _fenced(command: str) -> str:

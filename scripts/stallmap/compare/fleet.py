@@ -13,21 +13,17 @@ from rich.console import Console
 from rich.progress import track
 
 from stallmap.compare.cases import Item, grouped
-from stallmap.compare.conclude import Comparison, Context, Doubt, compare
-from stallmap.compare.evidence import Evidence, Side, machine_of
-from stallmap.compare.exact import Span, exact_result
+from stallmap.compare.conclude import Context, Doubt, compare
+from stallmap.compare.evidence import FEWEST_HOSTS, Evidence, Side, machine_of
 from stallmap.compare.group import Finding
 from stallmap.compare.readings import Levels, Readings, Spans, read_run
-from stallmap.compare.results import Outcome, Result
+from stallmap.compare.results import Outcome
 from stallmap.compare.rules import Status
 from stallmap.compare.settling import remedy, rerun_command, with_settings
 from stallmap.output.workers import worker_pool
-from stallmap.runs import Column, InputError, find_runs, version_key
-from stallmap.runs.link import link_fact, working_generation
+from stallmap.runs import InputError, find_runs, version_key
 
 MOST_WORKERS = 8
-FEWEST_HOSTS = 3  # Of two that differ, neither is the odd one.
-LINK = "pcie"
 
 Table = TypeVar("Table", Spans, Levels)
 
@@ -62,44 +58,31 @@ class Fleet:
 
 def compare_fleet(folder: Path, context: Context) -> Fleet:
     runs, damaged = _read_runs(find_runs([folder]))
-    if len({(machine_of(run.manifest), _driver(run)) for run in runs}) < 2:
-        causes = (str(report.doubts[0]) for report in damaged)
-        raise InputError(
-            next(causes, f"{folder}: holds runs of one host alone, which has no peers")
-        )
+    if len({(_machine(run), _driver(run)) for run in runs}) < 2:
+        alone = f"{folder}: holds runs of one host alone, which has no peers"
+        raise InputError(str(damaged[0].doubts[0]) if damaged else alone)
     runs.sort(key=lambda run: (run.manifest.started, _driver_order(run)))
-    latest = {(machine_of(run.manifest), _kind(run)): run.path for run in runs}
-    context = replace(context, hosts=len(latest))
-    waiting, roll_outs = [], []
+    current = {(_machine(run), _kind(run)): run.path for run in runs}.values()
+    waiting, roll_outs, upgraded = [], [], set()
     for kind in grouped(runs, _kind):
-        drivers = [
-            Side(
-                [_merged(own) for own in grouped(part, lambda run: machine_of(run.manifest))], True
-            )
-            for part in sorted(_by_driver(kind), key=lambda part: _driver_order(part[0]))
-        ]
-        steps = [
-            _roll_out(*sides, replace(context, hosts=1), folder) for sides in pairwise(drivers)
-        ]
-        roll_outs += [report for report, _ in steps]
-        upgraded = {host.path for _, hosts in steps for host in hosts}
-        waiting += [
-            (host, peers, host.path in upgraded)
-            for peers in drivers
-            for host in peers.runs
-            if latest[machine_of(host.manifest), _kind(host)] == host.path
-        ]
+        parts = sorted(_by_driver(kind), key=lambda part: _driver_order(part[0]))
+        drivers = [Side([*map(_merged, grouped(part, _machine))], peers=True) for part in parts]
+        waiting += [(one, peers) for peers in drivers for one in peers.runs if one.path in current]
+        for old, new in pairwise(drivers):
+            name, evidence = _roll_out(old, new)
+            roll_outs.append(_report(_kind(kind[0]), name, evidence, context, folder))
+            upgraded |= {host.path for couple in evidence.couples for host in couple}
+    context = replace(context, hosts=len(waiting))
     hosts = [
-        _host(*one, context, folder) for one in _progress(waiting, "Judging hosts", len(waiting))
+        _host(host, peers, host.path in upgraded, context, folder)
+        for host, peers in _progress(waiting, "Judging hosts", len(waiting))
     ]
     return Fleet(sorted(hosts, key=lambda one: (one.group, one.name)), roll_outs, damaged)
 
 
 def _progress(items: Iterable[Item], what: str, total: int) -> Iterable[Item]:
-    console = Console(stderr=True)
-    return track(
-        items, what, total, console=console, transient=True, disable=not sys.stderr.isatty()
-    )
+    console, quiet = Console(stderr=True), not sys.stderr.isatty()
+    return track(items, what, total, console=console, transient=True, disable=quiet)
 
 
 def _read_or_refuse(path: Path) -> Readings | Report:
@@ -119,15 +102,17 @@ def _read_runs(paths: list[Path]) -> tuple[list[Readings], list[Report]]:
     return runs, [one for one in read if isinstance(one, Report)]
 
 
+def _machine(run: Readings) -> str:
+    return machine_of(run.manifest)
+
+
 def _kind(run: Readings) -> str:
     return with_settings(run.manifest, run.manifest.gpu)
 
 
 def _driver(run: Readings) -> str:
     user, kernel = run.manifest.driver, run.manifest.fact("driver.kernel_mode")
-    return f"driver {user}" + (
-        f" over kernel driver {kernel}" if kernel not in (None, user) else ""
-    )
+    return f"driver {user}" + f" over kernel driver {kernel}" * (kernel not in (None, user))
 
 
 def _driver_order(run: Readings) -> list[tuple[int, ...]]:
@@ -172,19 +157,16 @@ def _others(rows: Table, run: Readings) -> Table:
     return rows[np.array([case not in run.standings for case in rows.case], dtype=bool)]
 
 
-def _roll_out(
-    old: Side, new: Side, context: Context, folder: Path
-) -> tuple[Report, list[Readings]]:
-    """What the newer driver changed, and the hosts that were compared with themselves."""
-    before = {machine_of(host.manifest): host for host in old.runs}
-    couples = [(before[m], host) for host in new.runs if (m := machine_of(host.manifest)) in before]
+def _roll_out(old: Side, new: Side) -> tuple[str, Evidence]:
+    """Host against itself where some hosts have run both drivers; else group against group."""
+    before = {_machine(host): host for host in old.runs}
+    couples = [(before[_machine(host)], host) for host in new.runs if _machine(host) in before]
     basis = f"{len(old.runs):,} against {len(new.runs):,} other hosts"
     if couples:
         old, new = (Side(list(hosts), peers=True) for hosts in zip(*couples, strict=True))
         basis = f"each of {len(couples):,} against itself"
     name = f"From {_driver(old.runs[0])} to {_driver(new.runs[0])}, {basis}"
-    report = _report(_kind(new.runs[0]), name, Evidence(old, new, couples), context, folder)
-    return report, [host for couple in couples for host in couple]
+    return name, Evidence(old, new, couples)
 
 
 def _host(host: Readings, peers: Side, upgraded: bool, context: Context, folder: Path) -> Report:
@@ -193,7 +175,7 @@ def _host(host: Readings, peers: Side, upgraded: bool, context: Context, folder:
     group = f"{_kind(host)}, {_driver(host)}"
     if len(peers.runs) >= FEWEST_HOSTS:
         evidence = Evidence(peers, Side([host]))
-        return _report(group, name, evidence, context, folder, list(_link_results(host, peers)))
+        return _report(group, name, evidence, context, folder)
     if upgraded:  # The roll-out's report speaks for it.
         return Report(group, name, Status.PASSED)
     doubt = Doubt(f"it takes {FEWEST_HOSTS} hosts of one GPU and driver to tell which differs")
@@ -202,46 +184,20 @@ def _host(host: Readings, peers: Side, upgraded: bool, context: Context, folder:
     return Report(group, name, Status.INCONCLUSIVE, [], [doubt], advice)
 
 
-def _link_results(host: Readings, peers: Side) -> Iterator[Result]:
-    def facts(run: Readings) -> tuple[int | None, int | None]:
-        return link_fact(run.manifest, "width"), working_generation(run.manifest)
-
-    usual = zip(*map(facts, peers.runs), strict=True)
-    for name, own, values in zip(
-        ("link_width", "link_generation"), facts(host), usual, strict=True
-    ):
-        if own:
-            known = sorted(filter(None, values))
-            spans = (Span(value, value) for value in (known[len(known) // 2], own))
-            yield exact_result(LINK, Column(name, "count", better="higher", judged=True), *spans)
-
-
-def _report(
-    group: str,
-    name: str,
-    evidence: Evidence,
-    context: Context,
-    folder: Path,
-    more: list[Result] | None = None,
-) -> Report:
+def _report(group: str, name: str, evidence: Evidence, context: Context, folder: Path) -> Report:
     try:
-        comparison = compare(evidence, context, more or ())
+        comparison = compare(evidence, context)
     except InputError as error:
         return Report(group, name, Status.INCONCLUSIVE, doubts=[Doubt(str(error))])
-    findings = [one for one in comparison.findings if _worth_telling(one)]
-    advice = _remedy(comparison, folder) if comparison.status is Status.INCONCLUSIVE else None
-    return Report(group, name, comparison.status, findings, comparison.doubts, advice)
-
-
-def _worth_telling(finding: Finding) -> bool:
     unsure = (Outcome.UNCONFIRMED, Outcome.NOISY, Outcome.NOT_COMPARED)
-    return finding.outcome not in unsure or finding.results[0].suspect
-
-
-def _remedy(comparison: Comparison, folder: Path) -> tuple[str, str]:
+    findings = [f for f in comparison.findings if f.outcome not in unsure or f.results[0].suspect]
+    report = Report(group, name, comparison.status, findings, comparison.doubts)
+    if report.status is not Status.INCONCLUSIVE:
+        return report
     _, command = remedy(comparison)
-    where = "that host" if comparison.evidence.among_peers else "hosts of each driver"
-    return f"Run this on {where}:", command if "--resume" in command else _into(folder, command)
+    where = "that host" if evidence.among_peers else "hosts of each driver"
+    command = command if " --resume " in command else _into(folder, command)
+    return replace(report, remedy=(f"Run this on {where}:", command))
 
 
 def _into(folder: Path, command: str) -> str:

@@ -48,7 +48,9 @@ class Finding:
         return describe(self.cases)
 
     def __str__(self) -> str:
-        return f"{self.summary} ({self.subject})"
+        if self.section is not Section.TIMINGS:
+            return f"{self.summary} ({self.subject})"
+        return f"{self.summary} ({self.results[0].name} of {describe(self.cases, omit='call')})"
 
 
 def group(results: list[Result], work: Work, rates: dict[str, float]) -> list[Finding]:

@@ -10,12 +10,12 @@ from statistics import fmean
 
 import numpy as np
 
+from stallmap.calibration.groups import Group, natural_groups
 from stallmap.compare.cases import family_of, grouped
 from stallmap.compare.conclude import Comparison, Context, compare
 from stallmap.compare.decide import SET_UP_FLOOR_US
 from stallmap.compare.evidence import difference_in_identity, evidence_of, without_copies
 from stallmap.compare.group import Section
-from stallmap.compare.planting import Group, natural_groups
 from stallmap.compare.readings import Readings
 from stallmap.compare.rules import Status
 from stallmap.errors import InputError

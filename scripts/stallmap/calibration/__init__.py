@@ -1,0 +1,1 @@
+"""What scripts/calibrate.py does: scoring the comparison on runs whose changes are known."""
