@@ -174,7 +174,7 @@ def _coverage(what: str, cases: set[str], unjudged: set[str], why: str = "") -> 
 
 def compare(evidence: Evidence, context: Context) -> Comparison:
     sides = old, new = evidence.old, evidence.new
-    exact = {case for side in sides for case in side.spans.case.tolist()}
+    exact = {*old.spans.case.tolist(), *new.spans.case.tolist()}
     timed = {c for side in sides for c in side.levels.case[side.levels.gates & ~side.levels.tail]}
     shifts, left_out = estimate(evidence), set()
     if context.rules.only_verdicts:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from statistics import median_high
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from stallmap.compare.rows import Floats, median
 from stallmap.compare.statistics import Estimate, median_of_runs
 from stallmap.output.numbers import counted
 from stallmap.runs import Family, InputError, Manifest, find_runs
+from stallmap.runs.link import link_fact, working_generation
 
 # Runs that differ in one of these measured different things, and cannot be pooled.
 IDENTITY = {
@@ -105,6 +107,14 @@ class Side:
                 for name, values in family.controls.items():
                     found.setdefault(family.name, {}).setdefault(name, []).extend(values)
         return found
+
+    @cached_property
+    def link(self) -> list[int]:
+        """The median run's PCIe width and generation; 0 where unknown."""
+        facts = (
+            (link_fact(r.manifest, "width"), working_generation(r.manifest)) for r in self.runs
+        )
+        return [median_high([*filter(None, own)] or [0]) for own in zip(*facts, strict=True)]
 
     @property
     def _quorum(self) -> int:

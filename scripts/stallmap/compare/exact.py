@@ -1,7 +1,7 @@
 """Stage 4 for verdicts and counts, which are compared as the range of what a side found."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -11,15 +11,10 @@ from stallmap.compare.evidence import Side
 from stallmap.compare.readings import Spans
 from stallmap.compare.results import Outcome, Result
 from stallmap.output.numbers import format_value
-from stallmap.runs import Column, Manifest
-from stallmap.runs.link import link_fact, working_generation
+from stallmap.runs import Column
 
 WOBBLE = 0.02  # Ranges closer than this share of the count are the same count found twice.
 FAR_WORSE = 1.25  # A count's worst trial is in doubt if it is worse than the old worst by more.
-_LINK_FACTS: dict[str, Callable[[Manifest], int | None]] = {
-    "link_width": lambda manifest: link_fact(manifest, "width"),
-    "link_generation": working_generation,
-}
 
 
 @dataclass(frozen=True)
@@ -99,8 +94,9 @@ def exact_result(case: str, column: Column, old: Span, new: Span) -> Result:
 
 def link_results(peers: Side, host: Side) -> Iterator[Result]:
     """A host's PCIe link against the median peer's."""
-    for name, read in _LINK_FACTS.items():
-        if own := read(host.manifest):
-            known = sorted(filter(None, (read(run.manifest) for run in peers.runs)))
-            spans = (Span(value, value) for value in (known[len(known) // 2], own))
+    for name, usual, own in zip(
+        ("link_width", "link_generation"), peers.link, host.link, strict=True
+    ):
+        if own:
+            spans = Span(usual, usual), Span(own, own)
             yield exact_result("pcie", Column(name, "count", better="higher", judged=True), *spans)

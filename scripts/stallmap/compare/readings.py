@@ -124,7 +124,7 @@ def calm_or_all(values: Floats, disturbed: Flags) -> tuple[Floats, Flags]:
 def read_run(path: Path, with_turns: bool = True) -> Readings:
     manifest = load_manifest(path)
     stored = {
-        name: read_columns(path / f"{name}.csv", family, manifest.finished)
+        name: read_columns(path / f"{name}.csv", family, manifest.finished, axes=False)
         for name, family in manifest.families.items()
     }
     numbers = [rows["process"] for rows in stored.values()]

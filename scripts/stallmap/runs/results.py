@@ -34,7 +34,7 @@ def read_results(path: Path, family: Family, finished: bool) -> pd.DataFrame:
     return migrate(rows) if family.migrated else rows
 
 
-def read_columns(path: Path, family: Family, finished: bool) -> Columns:
+def read_columns(path: Path, family: Family, finished: bool, axes: bool = True) -> Columns:
     """The stored columns as plain arrays, which is quicker. A verdict is 1, 0 or NaN."""
     names = [name for name in family.columns if not (family.migrated and name in ADDED_COLUMNS)]
     with text_table(path, [*FIXED_COLUMNS, *names], None if finished else family.rows) as table:
@@ -45,7 +45,8 @@ def read_columns(path: Path, family: Family, finished: bool) -> Columns:
                 f"line {lines[-1] if lines else 1}: truncated: "
                 f"it ends after {len(lines)} rows, and the manifest counts {family.rows}"
             )
-        return _typed(family, names, table)
+        wanted = [name for name in names if axes or family.columns[name].kind != "axis"]
+        return _typed(family, wanted, table)
 
 
 def is_disturbed(rows: pd.DataFrame) -> pd.Series:

@@ -59,13 +59,12 @@ def text_table(
 def _split(text: str, names: list[str], optional: Sequence[str]) -> TextTable:
     if not text.strip():
         return TextTable(",", [], dict.fromkeys(names, ()))
-    try:
-        delimiter = csv.Sniffer().sniff(text.lstrip().partition("\n")[0][:4096], ",;\t|").delimiter
-    except csv.Error as error:
-        raise ValueError("line 1: not a header of column names") from error
+    first_line = text.lstrip().partition("\n")[0]
+    if (delimiter := max(",;\t|", key=first_line.count)) not in first_line:
+        raise ValueError("line 1: not a header of column names")
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
-        rows = {reader.line_num: row for row in reader if "".join(row).strip()}  # noqa: B035
+        rows = {reader.line_num: row for row in reader if any(map(str.strip, row))}  # noqa: B035
     except csv.Error as error:
         raise ValueError(f"line {reader.line_num}: truncated or badly quoted: {error}") from error
     header_line = next(iter(rows), 1)
