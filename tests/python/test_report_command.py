@@ -176,7 +176,7 @@ def test_the_page_fits_and_filters_in_a_browser(out, tmp_path, width):
     command = ["chromium", *flags, (tmp_path / "probe.html").as_uri()]
     dom = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
     seen = json.loads(re.search("<pre>(.*?)</pre>", dom)[1])
-    assert seen == {"opened": True, "rows": [2, 0, 16], "overflow": 0, "images": [True] * 4}
+    assert seen == {"opened": True, "rows": [2, 0, 16], "overflow": 0, "images": [True] * 5}
 
 
 def test_a_bad_run_among_good_ones_exits_2_and_writes_nothing(tmp_path, run_report):
