@@ -13,7 +13,7 @@ from stallmap.compare.rows import Flags, Floats
 from stallmap.compare.rules import Rules
 
 # How far timings move between runs with nothing changed, beyond what the host is seen to do.
-DRIFT_BESIDE_CONTROLS, DRIFT_WITHOUT_CONTROLS, DRIFT_BETWEEN_MACHINES = 0.10, 0.25, 0.60
+DRIFT_BESIDE_CONTROLS, DRIFT_WITHOUT_CONTROLS, DRIFT_BETWEEN_MACHINES = 0.07, 0.25, 0.60
 FEWEST_CONTROLS = 20
 # Calls feel a busy host very unequally, so the host gets credit for what this share stay within.
 MOST_CONTROLS = 0.85

@@ -28,6 +28,7 @@ from stallmap.compare.rules import Rules, Status
 from stallmap.errors import InputError
 
 LEAST_SHARE_JUDGED = 0.95
+MOST_SHARED = math.log(1.1)  # Of a slowdown that all the controls have.
 
 
 @dataclass(frozen=True)
@@ -87,11 +88,9 @@ class Comparison:
     def results(self) -> list[Result]:
         """Every judged column of every case."""
         old, new = self.evidence.old.spans.matched(self.evidence.new.spans)
-        whole = {one.case for one in self.untimed if one.outcome is Outcome.NOISY and not one.name}
         timings = map(self.timing, np.flatnonzero(~self.shifts.tail).tolist())
         rest = [*exact_results(old, new, everything=True), *timings]
-        unchanged = (one for one in rest if one.outcome is Outcome.UNCHANGED)
-        return [*self.notable, *(one for one in unchanged if one.case not in whole)]
+        return [*self.notable, *(one for one in rest if one.outcome is Outcome.UNCHANGED)]
 
     @cached_property
     def findings(self) -> list[Finding]:
@@ -120,7 +119,7 @@ class Comparison:
         doubts = [Doubt(reason, tuple(sorted(cases))) for reason, cases in reasons.items()]
         if not all(one.complete for run in self.evidence.new.runs for one in run.manifests):
             doubts.append(Doubt("the new side has an unfinished run"))
-        if self.cause.shared > max(self.cause.drift, math.log1p(self.context.rules.tolerance)):
+        if self.cause.shared > max(MOST_SHARED + self.context.rules.widening, self.cause.drift):
             reason = (
                 f"calls whose counts did not change take {math.exp(self.cause.shared):.2f}x as "
                 "long: the host was busier, or the kernel driver is slower"

@@ -1,7 +1,7 @@
 """Stage 4, decide: whether each timing is worse, better, the same or unknown."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,11 +11,11 @@ from stallmap.compare.rows import Flags, Floats, median_of_own
 from stallmap.compare.rules import Rules
 from stallmap.compare.statistics import Estimate
 
-FALSE_ALARMS = 0.02  # How many timings chance alone may confirm in one comparison.
+FALSE_ALARMS = 0.02  # The share of the confirmed timings that may be chance.
 CHANCE_OF_A_DOUBT = 0.005
 # A slowdown of 25% shows smaller half of the time, so suspicion starts below it. The second is
 # nearer to 2x than to no change, so no noise excuses it.
-SUSPICIOUS, NEARLY_DOUBLE = math.log(1.18), math.log(1.41)
+SUSPICIOUS, NEARLY_DOUBLE = math.log(1.22), math.log(1.41)
 # An average of processes that is this much higher: in a whole column; without the slowest process;
 # and with it. The last is also the limit for the best process of a tail.
 RAGGED_COLUMN, RAGGED_TIMING, WILD = math.log(1.5), math.log(1.5), math.log(10)
@@ -50,21 +50,21 @@ def decide(shifts: Shifts, cause: Attribution, rules: Rules, hosts: int = 1) -> 
     usable = (shifts.disturbed_sides == 0) & ~shifts.tail
     forced = np.isfinite(reach) & (cause.forced > max(FORCED, tolerance))
     slower = forced | (usable & beyond(estimate, reach, margin, hosts))
-    faster = usable & beyond(-estimate, reach, gain, hosts) & ~slower
+    faster = usable & beyond(replace(estimate, value=-shifts.shift), reach, gain, hosts) & ~slower
 
     worst = Estimate(shifts.worst, shifts.worst_variance, shifts.freedom)
     no_accident = worst.chance_of(worst.value) < CHANCE_OF_A_DOUBT / hosts
     suspect = worst.value - rules.widening >= np.where(no_accident, SUSPICIOUS, NEARLY_DOUBLE)
-    ragged = _ragged(shifts, rules) & ~suspect
-    size = np.select([slower, ragged, suspect], [shifts.shift, shifts.average, shifts.worst])
-    size = np.where((slower | ragged | suspect) & ~shifts.tail, size, shifts.shift)
+    ragged = _ragged(shifts, rules)
+    doubted = np.where([suspect, ragged], [shifts.worst, shifts.average], -np.inf).max(0)
+    size = np.where(slower | shifts.tail, shifts.shift, np.maximum(shifts.shift, doubted))
 
     wild_tail = shifts.tail & np.isfinite(reach) & (shifts.best - rules.widening >= WILD)
     slower |= wild_tail & shifts.interleaved & (shifts.disturbed_sides == 0)
     suspect = np.where(shifts.tail, wild_tail, suspect | ragged) & ~slower
 
     # A disturbance on one side did no harm if the sides agree. On both, it can drown anything.
-    high = shifts.shift + reach + cause.hidden
+    high = shifts.shift + estimate.reach(0.95) + cause.hidden
     choices = [high, np.maximum(high, reach - shifts.shift), np.full(len(shifts), np.nan)]
     ruled_out = np.choose(shifts.disturbed_sides, choices)
     floor = np.where(shifts.set_up, np.log1p(SET_UP_FLOOR_US / np.exp(shifts.old)), -np.inf)
@@ -77,7 +77,7 @@ def decide(shifts: Shifts, cause: Attribution, rules: Rules, hosts: int = 1) -> 
         faster=faster & ~suspect,
         moved=usable & (np.abs(shifts.shift) - reach > tolerance),
         suspect=suspect,
-        ragged=suspect & ~shifts.tail & (size != shifts.shift),
+        ragged=suspect & (size > shifts.shift + math.log(1.1)),
         harmless=harmless,
         judged=slower | cleared | shifts.tail | ~shifts.gates,
         size=size,
@@ -90,8 +90,9 @@ def decide(shifts: Shifts, cause: Attribution, rules: Rules, hosts: int = 1) -> 
 def beyond(estimate: Estimate, reach: Floats, margin: Floats, hosts: int = 1) -> Flags:
     """The one rule for chance: the interval lies beyond the margin, and the shift is no accident.
 
-    It is none if chance alone would take fewer than FALSE_ALARMS of all the timings as far, both in
-    size and in standard errors. Steady timings never reach their margin, so they count for little.
+    Each shift is weighed against the number of timings that chance alone would take as far, both in
+    size and in standard errors, by Benjamini and Hochberg's step-up. Steady timings never reach
+    their margin, so they count for little.
     """
     clear = estimate.value - reach > margin
     if not clear.any():
@@ -100,7 +101,9 @@ def beyond(estimate: Estimate, reach: Floats, margin: Floats, hosts: int = 1) ->
     others = np.sort(np.nan_to_num(estimate.chance_of(margin)))
     steadier = np.searchsorted(others, chance)
     by_chance = np.append(0, others.cumsum())[steadier] + chance * (len(others) - steadier)
-    return np.asarray(clear & (by_chance * hosts < FALSE_ALARMS))
+    ordered = np.sort(by_chance[clear])
+    passing = ordered[ordered * hosts <= FALSE_ALARMS * np.arange(1, len(ordered) + 1)]
+    return np.asarray(clear & (by_chance <= passing.max(initial=-1)))
 
 
 def _ragged(shifts: Shifts, rules: Rules) -> Flags:

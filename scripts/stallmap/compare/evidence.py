@@ -174,7 +174,7 @@ class Evidence:
 
     @property
     def interleaved(self) -> bool:
-        return any(old.pair and old.pair == new.pair for old, new in self.couples)
+        return bool(self.couples) and not self.old.peers
 
     @property
     def among_peers(self) -> bool:

@@ -6,14 +6,7 @@ from collections.abc import Iterator
 from stallmap.compare.cases import grouped
 from stallmap.compare.fleet import Fleet, Report
 from stallmap.compare.rules import Status
-from stallmap.compare.screen import (
-    STATUS_STYLES,
-    Line,
-    Listing,
-    finding_line,
-    fitted,
-    settling_lines,
-)
+from stallmap.compare.screen import STYLES, WHOLE, Line, Listing, finding_line, fitted, settling
 from stallmap.output.numbers import counted
 
 
@@ -21,24 +14,24 @@ def fleet_screen(fleet: Fleet, everything: bool) -> Iterator[Line]:
     groups = grouped(fleet.hosts, lambda host: host.group)
     sizes = [Line(f"{hosts[0].group}: {counted(len(hosts), 'host')}") for hosts in groups]
     worst_first = sorted(fleet.hosts, key=lambda one: (one.status is Status.PASSED, one.status))
-    verdict, style = _verdict(fleet), STATUS_STYLES[fleet.status]
+    verdict, style = _verdict(fleet), STYLES[fleet.status]
     counts = Counter(host.status for host in fleet.hosts)
     tally = (
         f"{verdict}. Hosts: worse {counts[Status.REGRESSION]}, "
         f"inconclusive {counts[Status.INCONCLUSIVE]}, passed {counts[Status.PASSED]}."
     )
-    unsettled = [one for one in fleet.reports if one.remedy]
-    remedies = [(f"{one.name}: {one.remedy[0]}", one.remedy[1]) for one in unsettled if one.remedy]
+    damaged = [Line(str(one.doubts[0]), WHOLE) for one in fleet.damaged]
+    remedies = [(f"{r.name}: {r.remedy[0]}", r.remedy[1]) for r in fleet.reports if r.remedy]
     parts: list[Line | Listing] = [
         Line(f"{verdict}.", style),
         Listing("Groups of peers", sizes),
         Listing("What the newer driver changed", [*_roll_outs(fleet.roll_outs)]),
-        Listing("Damaged runs, left out", [Line(str(one.doubts[0])) for one in fleet.damaged]),
+        Listing("Damaged runs, left out", damaged),
         Listing(
             "Hosts that differ, from their peers' value to their own",
             [line for host in worst_first for line in _host(host, everything)],
         ),
-        *(line for one in remedies[: None if everything else 1] for line in settling_lines(one)),
+        *(line for one in remedies[: None if everything else 1] for line in settling(one)),
         Line(tally, style),
     ]
     return fitted(parts, everything)

@@ -8,7 +8,7 @@ from statistics import median
 
 from stallmap.compare.attribute import Work
 from stallmap.compare.cases import axes_of, call_of, describe, family_of, first_few, grouped
-from stallmap.compare.results import Outcome, Ratio, Result, spell_work
+from stallmap.compare.results import RAGGED, Outcome, Ratio, Result, spell_work
 from stallmap.output.numbers import counted, format_value
 
 SIZE_GAP = 0.15  # Shifts further apart than this, with none between, have different causes.
@@ -140,7 +140,7 @@ def _timing_finding(results: list[Result], work: Work) -> Finding:
         names = f"{counted(len(functions), 'function')} alike ({typical:.2f}x at the median)"
     unit = first.column.unit if first.column else ""
     amount = "-+"[first.amount > 0] + format_value(abs(first.amount), unit)
-    summary = f"{names}: {first.size:.2f}x, {amount}"
+    summary = f"{names}: {first.size:.2f}x, {amount}" + f", {RAGGED}" * (first.note == RAGGED)
     if counts := next(filter(None, (spell_work(work, one.case) for one in results)), ""):
         summary += f", {counts}"
     move = f"{first.old} → {first.new}" + (f", {first.ratio}" if first.ratio else "")

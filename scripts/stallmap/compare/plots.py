@@ -7,7 +7,7 @@ from concurrent.futures import Executor, Future
 from dataclasses import astuple
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -46,13 +46,7 @@ LOOKS: dict[Outcome, dict[str, Any]] = {
     Outcome.REGRESSION: {"color": RED, "marker": "^"},
 }
 
-
-class _Panel(NamedTuple):
-    """One timing column of a family: each case's old value and its result."""
-
-    column: Column
-    old: Floats
-    results: list[Result]
+_Panel = tuple[Column, Floats, list[Result]]  # Each case's old value, and its result.
 
 
 def save_figures(summary: Summary, folder: Path, pool: Executor) -> Iterator[Future[SavedFigure]]:
@@ -70,7 +64,7 @@ def save_figures(summary: Summary, folder: Path, pool: Executor) -> Iterator[Fut
 def _panel(comparison: Comparison, rows: list[int]) -> _Panel:
     column = comparison.shifts.column[rows[0]]
     old = np.exp(cost_sign(column) * comparison.shifts.old[rows])
-    return _Panel(column, old, list(map(comparison.timing, rows)))
+    return column, old, list(map(comparison.timing, rows))
 
 
 def _family_figure(rules: Rules, panels: list[_Panel]) -> Figure:
@@ -78,11 +72,8 @@ def _family_figure(rules: Rules, panels: list[_Panel]) -> Figure:
     figure = new_figure(8, 0.5 + 2.6 * rows)
     for position, panel in enumerate(panels, 1):
         _draw_panel(figure.add_subplot(rows, min(len(panels), 2), position), rules, panel)
-    handles = {
-        label: handle
-        for axes in figure.axes
-        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
-    }
+    legends = (zip(*axes.get_legend_handles_labels(), strict=True) for axes in figure.axes)
+    handles = {label: handle for legend in legends for handle, label in legend}
     figure.legend(handles.values(), handles.keys(), loc="outside lower center", ncols=len(handles))
     return figure
 

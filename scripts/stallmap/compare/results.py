@@ -14,6 +14,7 @@ from stallmap.output.numbers import format_value
 from stallmap.runs import Column
 
 WIDEST = 50  # Two processes can give an interval whose end, as a log, would overflow.
+RAGGED = "in some processes or runs only"
 
 
 class Outcome(Enum):
@@ -115,7 +116,7 @@ def _outcome(
             return Outcome.CHANGE, "too small to matter in a function used for set-up"
         return Outcome.REGRESSION, "its counts alone confirm it" if decided.forced[row] else ""
     if decided.ragged[row]:
-        return Outcome.UNCONFIRMED, "far slower in some processes or runs"
+        return Outcome.UNCONFIRMED, RAGGED
     outcome = Outcome.UNCONFIRMED if decided.suspect[row] else Outcome.NOISY
     if decided.judged[row] and not decided.suspect[row]:
         outcome = Outcome.UNCONFIRMED if decided.moved[row] else Outcome.UNCHANGED

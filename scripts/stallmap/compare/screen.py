@@ -16,14 +16,12 @@ from stallmap.compare.summary import Summary
 from stallmap.output.text import printable
 
 HEIGHT, WIDTH = 25, 120
-COMMAND = "cyan"
+WHOLE = "cyan"  # The style of commands and file names, which are never cut short.
 STYLES = {
     Outcome.REGRESSION: "bold red",
     Outcome.UNCONFIRMED: "yellow",
     Outcome.NOT_COMPARED: "yellow",
     Outcome.IMPROVEMENT: "blue",
-}
-STATUS_STYLES = {
     Status.PASSED: "bold",
     Status.REGRESSION: "bold red",
     Status.INCONCLUSIVE: "bold yellow",
@@ -68,7 +66,7 @@ def fitted(parts: list[Line | Listing], whole: bool = False) -> Iterator[Line]:
             more = f" ({sizes[at]} of {len(part.lines)}; --all prints the rest)"
             yield Line(part.heading + more * (sizes[at] < len(part.lines)) + ":", "bold")
             for text, style in part.lines[: sizes[at]]:
-                cut = not whole and len(text) > WIDTH - 2
+                cut = not whole and style != WHOLE and len(text) > WIDTH - 2
                 yield Line(f"  {text[: WIDTH - 3] + '…' if cut else text}", style)
 
 
@@ -81,7 +79,7 @@ def finding_line(finding: Finding) -> Line:
 def screen(summary: Summary, everything: bool, after: list[Line]) -> Iterator[Line]:
     """`after` are the caller's own last lines, for which room is kept."""
     comparison = summary.comparison
-    style = STATUS_STYLES[comparison.status]
+    style = STYLES[comparison.status]
     parts: list[Line | Listing] = [*wrapped(summary.decision, style), Line(summary.method)]
     if limits := summary.changed_limits:
         parts.append(Listing("Changed verdicts and limits", list(map(finding_line, limits))))
@@ -91,14 +89,14 @@ def screen(summary: Summary, everything: bool, after: list[Line]) -> Iterator[Li
     parts.append(Listing("Slower, the largest first", list(map(finding_line, summary.slower))))
     parts += (line for remark in summary.remarks for line in wrapped(remark))
     ending = [Listing("In doubt", [Line(str(doubt), "yellow") for doubt in comparison.doubts])]
-    last = [*settling_lines(summary.remedy), Line(summary.tally, style), *after]
+    last = [*settling(summary.remedy), Line(summary.tally, style), *after]
     if everything:
         return fitted([*parts, *_rest(summary), *ending, *last], whole=True)
     return fitted([*parts, *ending, *last])
 
 
-def settling_lines(remedy: tuple[str, str] | None) -> list[Line]:
-    return [Line(remedy[0]), Line(f"  {remedy[1]}", COMMAND), Line()] if remedy else []
+def settling(remedy: tuple[str, str] | None) -> list[Line]:
+    return [Line(remedy[0]), Line(f"  {remedy[1]}", WHOLE), Line()] if remedy else []
 
 
 def accept_lines(findings: list[Finding], reason: str) -> list[Line]:
@@ -130,5 +128,5 @@ def _rest(summary: Summary) -> Iterator[Line]:
         for label, finding in findings:
             yield Line(f"  {label}: {finding.summary}", STYLES.get(finding.outcome, ""))
             yield from (Line(f"    {text}") for text in (finding.subject, *finding.details))
-            yield Line(f"    {summary.command(finding)}", COMMAND)
+            yield Line(f"    {summary.command(finding)}", WHOLE)
     yield Line()

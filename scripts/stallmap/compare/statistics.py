@@ -4,7 +4,7 @@ A value is the logarithm of a cost, so a shift is a log ratio, and positive mean
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -32,20 +32,17 @@ class Estimate(Arrays):
     variance: Floats
     freedom: Floats
 
-    def __neg__(self) -> Self:
-        return replace(self, value=-self.value)
-
     def minus(self, other: Self) -> Self:
         """The difference of independent estimates, with Welch's degrees of freedom."""
         variance = self.variance + other.variance
         parts = self.variance**2 / self.freedom + other.variance**2 / other.freedom
         return type(self)(self.value - other.value, variance, variance**2 / parts)
 
-    def reach(self) -> Floats:
-        """Half of the 95% confidence interval."""
+    def reach(self, confidence: float = 0.975) -> Floats:
+        """How far the truth may lie to one side. By default, half of the 95% interval."""
         # The quantile is slow to compute, and in tenths there are few to compute.
         freedoms, at = np.unique(np.floor(10 * self.freedom) / 10, return_inverse=True)
-        return np.asarray(special.stdtrit(freedoms, 0.975)[at] * np.sqrt(self.variance))
+        return np.asarray(special.stdtrit(freedoms, confidence)[at] * np.sqrt(self.variance))
 
     def chance_of(self, error: Floats | float) -> Floats:
         """How often chance alone raises the estimate by this much. NaN where that is unknown."""

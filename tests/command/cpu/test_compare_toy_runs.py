@@ -59,7 +59,7 @@ def test_the_settling_command_completes_an_unfinished_run(toy):
 
 def test_the_settling_command_of_unpaired_runs_serves_both_sides(toy):
     toy("run", "sizes", "--out=a")
-    toy("run", "sizes", "--out=b", TOY_SPEED="820")
+    toy("run", "sizes", "--out=b", TOY_SPEED="800")
     status, text = compare(*toy.runs())
     assert (status, "on each side's set-up" in text) == (3, True), text
     assert compare(*run_as_printed(toy, text), *run_as_printed(toy, text))[0] == 0
@@ -72,7 +72,7 @@ def test_the_settling_command_lets_two_drivers_take_turns(toy):
         (folder / f"libcuda.so.{version}").touch()
         (folder / "libcuda.so.1").symlink_to(f"libcuda.so.{version}")
         folders[f"{name}_DRIVER"] = str(folder)
-        speed = "1000" if name == "OLD" else "820"
+        speed = "1000" if name == "OLD" else "800"
         toy("run", "sizes", LD_LIBRARY_PATH=str(folder), TOY_SPEED=speed)
     status, text = compare(*toy.runs())
     assert status == 3, text
@@ -105,7 +105,7 @@ def test_a_fleet_names_its_slow_gpu(toy):
     assert "(node2-0): sizes: 2.50x" in text
 
 
-@pytest.mark.parametrize("speeds", [(1000, 1000, 820), (1000, 1000)])
+@pytest.mark.parametrize("speeds", [(1000, 1000, 800), (1000, 1000)])
 def test_the_settling_command_of_a_fleet_settles_it(toy, speeds):
     status, text = fleet_of(toy, *speeds)
     assert status == 3, text
