@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,6 @@ from stallmap.compare.conclude import Comparison
 from stallmap.compare.results import Outcome
 from stallmap.errors import InputError
 from stallmap.output.numbers import format_number, format_value
-from stallmap.trace.findings import Row, findings_path, is_trace, load_findings
 
 MOST_NAMED = 3
 
@@ -26,6 +26,9 @@ class Workload:
 
 
 def load_workload(folder: Path) -> Workload:
+    # Imported late, since its package brings matplotlib, which a comparison seldom needs.
+    from stallmap.trace.findings import findings_path, is_trace, load_findings
+
     if not is_trace(folder):
         raise InputError(f"{folder}: no saved trace here; `stallmap trace --out DIR` saves one")
     findings = load_findings(folder)
@@ -42,7 +45,7 @@ def load_workload(folder: Path) -> Workload:
     return Workload(rates, total / seconds, findings.get("quick_calls_counted") is True)
 
 
-def _listed_calls(findings: Row) -> Counter[str]:
+def _listed_calls(findings: dict[str, Any]) -> Counter[str]:
     """The calls in an older trace's tables. One call can be in several of them."""
     most: Counter[str] = Counter()
     for table in ("stalls", "copies", "callers"):
