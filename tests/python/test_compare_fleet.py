@@ -156,7 +156,7 @@ def test_a_roll_out_compares_each_host_with_itself(fleet):
     later = {"driver": "595.1", "started": "2027"}
     newer = {f"m{n}": (unequal(10 + n, 1.6), later | {"uuid": f"n{n}"}) for n in range(2)}
     status, named, text = fleet(newer, usual=unequal)
-    assert (status, named, "each of 2 against itself" in text) == (1, [], True), text
+    assert (status, named, "host against itself, on 2" in text) == (1, [], True), text
     assert re.search(r"to driver 595\.1.*\n +cudaMemcpyAsync: 1\.6", text)
 
 

@@ -81,8 +81,8 @@ def compare_fleet(folder: Path, context: Context) -> Fleet:
 
 
 def _progress(items: Iterable[Item], what: str, total: int) -> Iterable[Item]:
-    console, quiet = Console(stderr=True), not sys.stderr.isatty()
-    return track(items, what, total, console=console, transient=True, disable=quiet)
+    shown = track(items, what, total, console=Console(stderr=True), transient=True)
+    return shown if sys.stderr.isatty() else items
 
 
 def _read_or_refuse(path: Path) -> Readings | Report:
@@ -164,7 +164,7 @@ def _roll_out(old: Side, new: Side) -> tuple[str, Evidence]:
     basis = f"{len(old.runs):,} against {len(new.runs):,} other hosts"
     if couples:
         old, new = (Side(list(hosts), peers=True) for hosts in zip(*couples, strict=True))
-        basis = f"each of {len(couples):,} against itself"
+        basis = f"host against itself, on {len(couples):,}"
     name = f"From {_driver(old.runs[0])} to {_driver(new.runs[0])}, {basis}"
     return name, Evidence(old, new, couples)
 

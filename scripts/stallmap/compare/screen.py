@@ -66,7 +66,7 @@ def fitted(parts: list[Line | Listing], whole: bool = False) -> Iterator[Line]:
             more = f" ({sizes[at]} of {len(part.lines)}; --all prints the rest)"
             yield Line(part.heading + more * (sizes[at] < len(part.lines)) + ":", "bold")
             for text, style in part.lines[: sizes[at]]:
-                cut = not whole and style != WHOLE and len(text) > WIDTH - 2
+                cut = not whole and style not in (WHOLE, "bold") and len(text) > WIDTH - 2
                 yield Line(f"  {text[: WIDTH - 3] + '…' if cut else text}", style)
 
 
