@@ -1,25 +1,26 @@
-"""A comparison's figures."""
+"""A figure for each family: every timing, new against old."""
 
 import math
 import textwrap
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import Executor, Future
+from dataclasses import astuple
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from stallmap.compare.cases import family_of
-from stallmap.compare.comparison import Comparison
-from stallmap.compare.results import Finding, Outcome, Ratio, Result, Section, grouped
+from stallmap.compare.cases import family_of, grouped
+from stallmap.compare.conclude import Comparison
+from stallmap.compare.readings import cost_sign
+from stallmap.compare.results import Outcome, Result
+from stallmap.compare.rows import Floats
 from stallmap.compare.rules import Rules
-from stallmap.compare.samples import Floats, Rows
+from stallmap.compare.summary import Summary
 from stallmap.compare.tables import RATIO_MEANING
-from stallmap.compare.timing_findings import JudgedTimings
-from stallmap.compare.timings import cost_sign
 from stallmap.output.figures import (
     COLOURS,
     SavedFigure,
@@ -27,14 +28,12 @@ from stallmap.output.figures import (
     label_ticks,
     new_figure,
     ratio_ticks,
-    save_figure,
 )
-from stallmap.output.labels import meaning, short_name
+from stallmap.output.labels import meaning
 from stallmap.output.numbers import unit_label
 from stallmap.output.text import slug
 from stallmap.runs import Column
 
-MOST_ROWS = 25
 BLUE, ORANGE, BLACK, _, RED, _, _, GREY = COLOURS
 # In drawing order. Each outcome has its own marker, for greyscale.
 LOOKS: dict[Outcome, dict[str, Any]] = {
@@ -42,83 +41,30 @@ LOOKS: dict[Outcome, dict[str, Any]] = {
     Outcome.UNCHANGED: {"color": GREY, "marker": "."},
     Outcome.UNCONFIRMED: {"color": ORANGE, "marker": "o", "markerfacecolor": "white"},
     Outcome.CHANGE: {"color": BLACK, "marker": "s"},
+    Outcome.ACCEPTED: {"color": BLACK, "marker": "^", "markerfacecolor": "white"},
     Outcome.IMPROVEMENT: {"color": BLUE, "marker": "v"},
     Outcome.REGRESSION: {"color": RED, "marker": "^"},
 }
-_COST = "Cost, new over old"
-BAND_MEANING = "The grey band is the tolerance."
+
+_Panel = tuple[Column, Floats, list[Result]]  # Each case's old value, and its result.
 
 
-class _Panel(NamedTuple):
-    """One timing column of a family: each case's old value and its result."""
-
-    column: Column
-    old: Floats
-    results: list[Result]
-
-
-def save_count_figures(comparison: Comparison, folder: Path) -> Iterator[SavedFigure]:
-    """Old against new, for each count column in which something changed."""
-    counts = [pair for pair in comparison.spans if pair.column.kind == "count"]
-    for pairs in grouped(counts, lambda pair: (family_of(pair.case), pair.column)):
-        pairs = [pair for pair in pairs if not pair.old.empty and not pair.new.empty]
-        if not any(pair.direction for pair in pairs):
-            continue
-        family, column = family_of(pairs[0].case), pairs[0].column
-        figure = new_figure(6.5, 4)
-        axes = figure.subplots()
-        for outcome, look in LOOKS.items():
-            if part := [pair for pair in pairs if pair.outcome is outcome]:
-                spans = np.array([[(s.low, s.high) for s in (p.old, p.new)] for p in part]).T
-                above = np.nan_to_num(spans[1] - spans[0], posinf=0)
-                x_bars, y_bars = ((np.zeros(len(part)), side) for side in above)
-                x, y = spans[0]
-                axes.errorbar(x, y, y_bars, x_bars, ls="", label=outcome.value, **look)
-        ends = [span.low for pair in pairs for span in (pair.old, pair.new)]
-        axes.plot(*[[min(ends), max(ends)]] * 2, color=GREY, linewidth=0.6, zorder=0)
-        scale = "log" if min(ends) > 0 else "symlog"
-        axes.set(xscale=scale, yscale=scale, xlabel=_scale("Old", column))
-        axes.set_ylabel(_scale("New", column))
-        for axis in (axes.xaxis, axes.yaxis):
-            label_ticks(axis, column.unit)
-        _legend(figure)
-        caption = (
-            f"{comparison.caption} {meaning(column)}. "
-            "A point is a case's lowest count; bars reach its highest."
-        )
-        title = f"{family}: {short_name(column)}, new against old"
-        yield save_figure(figure, folder, slug(f"counts-{family}-{column.name}"), title, caption)
+def save_figures(summary: Summary, folder: Path, pool: Executor) -> Iterator[Future[SavedFigure]]:
+    caption = f"{summary.caption} {RATIO_MEANING} The grey band is the tolerance."
+    comparison, shifts = summary.comparison, summary.comparison.shifts
+    tested = np.flatnonzero(np.isfinite(comparison.decided.reach) & ~shifts.tail).tolist()
+    for rows in grouped(tested, lambda row: family_of(shifts.case[row])):
+        family, columns = family_of(shifts.case[rows[0]]), grouped(rows, shifts.group.__getitem__)
+        panels = [_panel(comparison, own) for own in columns]
+        draw = partial(_family_figure, comparison.context.rules, panels)
+        title = f"{family}: every timing, new against old"
+        yield pool.submit(draw_and_save, draw, folder, slug(f"timings-{family}"), title, caption)
 
 
-def save_timing_figures(
-    comparison: Comparison, folder: Path, pool: Executor
-) -> list[Future[SavedFigure]]:
-    caption = f"{comparison.caption} {RATIO_MEANING} {BAND_MEANING}"
-    rules, timed = comparison.rules, comparison.timed
-    figures: list[tuple[str, str, Callable[[], Figure]]] = []
-    findings = [finding for finding in comparison.section(Section.TIMINGS) if finding.ratio]
-    if count := len(findings):
-        title = "Timing findings" + (f", the first {MOST_ROWS}" if count > MOST_ROWS else "")
-        figures.append(("findings", title, partial(_findings_figure, rules, findings[:MOST_ROWS])))
-    tested = [
-        block for block in timed.timings.blocks if any(timed.results[row].ratio for row in block)
-    ]
-    for blocks in grouped(tested, lambda block: family_of(timed.timings.cases[block[0]])):
-        family = family_of(timed.timings.cases[blocks[0][0]])
-        draw = partial(_family_figure, rules, [_panel(timed, block) for block in blocks])
-        figures.append(
-            (slug(f"timings-{family}"), f"{family}: every timing, new against old", draw)
-        )
-    return [
-        pool.submit(draw_and_save, draw, folder, name, title, caption)
-        for name, title, draw in figures
-    ]
-
-
-def _panel(timed: JudgedTimings, block: Rows) -> _Panel:
-    column = timed.timings.columns[block[0]]
-    old = np.exp(cost_sign(column) * timed.old_levels[block])
-    return _Panel(column, old, [timed.results[row] for row in block])
+def _panel(comparison: Comparison, rows: list[int]) -> _Panel:
+    column = comparison.shifts.column[rows[0]]
+    old = np.exp(cost_sign(column) * comparison.shifts.old[rows])
+    return column, old, list(map(comparison.timing, rows))
 
 
 def _family_figure(rules: Rules, panels: list[_Panel]) -> Figure:
@@ -126,61 +72,25 @@ def _family_figure(rules: Rules, panels: list[_Panel]) -> Figure:
     figure = new_figure(8, 0.5 + 2.6 * rows)
     for position, panel in enumerate(panels, 1):
         _draw_panel(figure.add_subplot(rows, min(len(panels), 2), position), rules, panel)
-    _legend(figure)
-    return figure
-
-
-def _findings_figure(rules: Rules, findings: list[Finding]) -> Figure:
-    figure = new_figure(8, 1 + 0.44 * len(findings))
-    axes = figure.subplots()
-    for position, finding in enumerate(findings):
-        value, bars = _points([finding.ratio])
-        look = LOOKS[finding.outcome]
-        axes.errorbar(value, [position], xerr=bars, ls="", label=finding.outcome.value, **look)
-    labels = [
-        textwrap.fill(f"{finding.number}. {finding.subject}", 66, max_lines=3)
-        for finding in findings
-    ]
-    axes.set_yticks(range(len(findings)), labels, size=7.5)
-    axes.set(ylim=(len(findings) - 0.5, -0.5), xscale="log", xlabel=_COST)
-    axes.axvspan(*_tolerated(rules), color="#dddddd", zorder=0)
-    ratio_ticks(axes.xaxis)
-    _legend(figure)
+    legends = (zip(*axes.get_legend_handles_labels(), strict=True) for axes in figure.axes)
+    handles = {label: handle for legend in legends for handle, label in legend}
+    figure.legend(handles.values(), handles.keys(), loc="outside lower center", ncols=len(handles))
     return figure
 
 
 def _draw_panel(axes: Axes, rules: Rules, panel: _Panel) -> None:
     column, old, results = panel
+    ratios = np.array([astuple(one.ratio) for one in results if one.ratio])
     for outcome, look in LOOKS.items():
-        if at := [i for i, one in enumerate(results) if one.outcome is outcome and one.ratio]:
-            value, bars = _points([results[i].ratio for i in at])
+        if at := [i for i, one in enumerate(results) if one.outcome is outcome]:
+            value, low, high = ratios[at].T
+            bars = value - low, high - value
             axes.errorbar(old[at], value, bars, ls="", elinewidth=0.4, label=outcome.value, **look)
-    axes.axhspan(*_tolerated(rules), color="#dddddd", zorder=0)
-    axes.set(xscale="log", yscale="log", ylabel=_COST, xlabel=_scale("Old", column))
+    axes.axhspan(1 / (1 + rules.tolerance), 1 + rules.tolerance, color="#dddddd", zorder=0)
+    # Ticks of times carry their own units.
+    unit = "" if column.unit == "us" else unit_label(column.unit)
+    axes.set(xscale="log", yscale="log", ylabel="Cost, new over old")
+    axes.set_xlabel("Old value" + f" ({unit})" * bool(unit))
     axes.set_title(textwrap.fill(meaning(column), 46), loc="left")
     label_ticks(axes.xaxis, column.unit)
     ratio_ticks(axes.yaxis)
-
-
-def _scale(side: str, column: Column) -> str:
-    """Ticks of times and sizes carry their own units."""
-    unit = "" if column.unit in ("us", "bytes") else unit_label(column.unit)
-    return f"{side} value" + f" ({unit})" * bool(unit)
-
-
-def _points(ratios: list[Ratio | None]) -> tuple[np.ndarray, np.ndarray]:
-    value, low, high = np.array([(one.value, one.low, one.high) for one in ratios if one]).T
-    return value, np.array([value - low, high - value])
-
-
-def _tolerated(rules: Rules) -> tuple[float, float]:
-    return 1 / (1 + rules.tolerance), 1 + rules.tolerance
-
-
-def _legend(figure: Figure) -> None:
-    handles = {
-        label: handle
-        for axes in figure.axes
-        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
-    }
-    figure.legend(handles.values(), handles.keys(), loc="outside lower center", ncols=len(handles))
