@@ -40,6 +40,10 @@ if(STEP STREQUAL "report")
     message(FATAL_ERROR "scripts/report.py: ${status}\n${complaint}")
   endif()
   file(APPEND ${last_word} "Report: ${BUILD}/report/index.html\n")
+  # Only its words count: a driver that got slower is no failure of the benchmark.
+  execute_process(COMMAND ${PYTHON} scripts/since_previous_run.py ${runs}
+                  WORKING_DIRECTORY ${SOURCE} OUTPUT_VARIABLE changes ERROR_VARIABLE changes)
+  file(APPEND ${last_word} "${changes}")
   return()
 endif()
 

@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -122,11 +123,15 @@ def pooled_cases(sources: Sequence[Source], family: Family) -> pd.DataFrame:
 
 
 def _conformed(source: Source, family: Family) -> pd.DataFrame:
-    """A run's rows, with empty columns for those it lacks and for a quick run's timings."""
+    """A run's rows, with columns empty if it lacks them or measured them by another method.
+
+    A quick run's timings are left out too.
+    """
+    method = attrgetter("kind", "unit", "revision")
     frame = source.read(family.name)
     own = source.manifest.families[family.name].columns
     for name, column in family.columns.items():
-        if name not in own or (own[name].kind, own[name].unit) != (column.kind, column.unit):
+        if name not in own or method(own[name]) != method(column):
             if column.kind == "verdict":
                 frame[name] = pd.array([None] * len(frame), dtype="boolean")
             else:
@@ -156,8 +161,14 @@ def fullness(featured: Sequence[Results]) -> tuple[int, int]:
 
 
 def by_setup(sources: Sequence[Source]) -> dict[Setup, list[Source]]:
-    """Ordered by GPU, then by driver version."""
+    """Ordered by GPU, then by driver version. Two builds of one version are two drivers."""
+    builds: dict[Setup, set[object]] = defaultdict(set)
+    for source in sources:
+        builds[source.setup].add(source.manifest.fact("driver.build_id"))
     groups = defaultdict(list)
     for source in sources:
-        groups[source.setup].append(source)
+        setup, build = source.setup, source.manifest.fact("driver.build_id")
+        if build and len(builds[setup] - {None}) > 1:
+            setup = replace(setup, driver=f"{setup.driver} (build {str(build)[:8]})")
+        groups[setup].append(source)
     return dict(sorted(groups.items(), key=lambda item: (item[0].gpu, item[0].software_order)))
