@@ -76,18 +76,30 @@ std::vector<Grid> grids() {
   return grids;
 }
 
+const Strings kEverydayCalls = {
+    "cudaLaunchKernel", "cudaGraphLaunch", "cudaMemcpyAsync",     "cudaMemsetAsync",
+    "cudaEventRecord",  "cudaEventQuery",  "cudaStreamWaitEvent", "cudaPointerGetAttributes",
+    "cudaMalloc",       "cudaFree"};
+
+Plot everyday(const char* name, const char* title, const Column& y) {
+  return {.name = name,
+          .title = title,
+          .x = "call",
+          .y = {y.name},
+          .where = {{"call", kEverydayCalls},
+                    {"detail", {""}},
+                    {"src", {"", "device"}},
+                    {"dst", {"", "device"}}},
+          .log_y = true};
+}
+
 Environment environment(const Case& point) {
   // Once memory has been attached to a stream, a launch on an idle device takes ten times as long.
   if (point[axis::call].contains("StreamAttachMem")) return {{"STALLMAP_CALL_WORKER", "attach"}};
   return call_of(point).worker == kCommonWorker ? Environment{} : call_worker(point);
 }
 
-Grid quick() {
-  return Grid{}
-      .only(axis::call, {"cudaLaunchKernel", "cudaGraphLaunch", "cudaMemcpyAsync",
-                         "cudaEventRecord", "cudaEventQuery", "cudaPointerGetAttributes"})
-      .where(is_core);
-}
+Grid quick() { return Grid{}.only(axis::call, kEverydayCalls).where(is_core); }
 
 }  // namespace
 
@@ -99,6 +111,8 @@ Family cost_family() {
                      .results = {&column::call_us, &instructions, &system_calls, &kNotCounted,
                                  &used_in},
                      .grids = grids(),
+                     .plots = {everyday("time", "Time in everyday calls", column::call_us),
+                               everyday("work", "Instructions in everyday calls", instructions)},
                      .quick = quick()},
           .measure = with_rig(measure),
           .count_work = with_rig(count),

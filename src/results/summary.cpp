@@ -28,7 +28,8 @@ std::string describe_count(const Column& column, const std::vector<Row>& rows) {
   std::string range = seen.size() == 1 ? lowest : lowest + " to " + show(*seen.rbegin());
   const auto found = static_cast<std::size_t>(
       std::ranges::count_if(rows, [&](const Row& row) { return !row.cell(column.name).empty(); }));
-  if (found == rows.size()) return range;
+  // A count that is better or worse is always there, and missing only where it was not taken.
+  if (found == rows.size() || column.better != Better::neither) return range;
   return fmt::format("{} (in {} of {} processes)", range, found, rows.size());
 }
 

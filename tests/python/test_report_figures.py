@@ -164,6 +164,7 @@ def test_a_rate_that_falls_is_a_cost_that_rises(tmp_path):
 
 def test_two_processes_make_no_change_clear_and_noise_hides_none():
     assert not Ratio(2, 1.9, 2.1, 2).clear
+    assert Ratio(2, 1.9, 2.1, 3).clear and not Ratio(1.06, 1.05, 1.07, 3).clear
     noise = [Change(str(index), "", Ratio(3, 0.5, 9, 10)) for index in range(2 * MOST_ROWS)]
     small = Change("small", "", Ratio(1.1, 1.05, 1.15, 10))
     assert shown_changes([*noise, small]) == [*noise[: MOST_ROWS - 1], small]

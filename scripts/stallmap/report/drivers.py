@@ -19,6 +19,8 @@ from stallmap.runs import Column, Family
 
 CAUTION = "Runs also differ by host and by chance: compare.py judges whether a change is real"
 FEWEST_PROCESSES = 5  # The bands of fewer fail to overlap by chance too often.
+# A run stops at three processes only where another run would differ by less than this.
+SETTLED_PROCESSES, SETTLED_WITHIN = 3, 0.10
 # Cases that differ only in these, or in a number, share a row of the figure.
 _POOLED_AXES = ("stream", "numa")
 
@@ -38,7 +40,8 @@ class Ratio:
 
     @property
     def clear(self) -> bool:
-        return self.processes >= FEWEST_PROCESSES and not self.low <= 1 <= self.high
+        slack = 1 if self.processes >= FEWEST_PROCESSES else 1 + SETTLED_WITHIN
+        return self.processes >= SETTLED_PROCESSES and (self.low > slack or self.high < 1 / slack)
 
 
 @dataclass(frozen=True)

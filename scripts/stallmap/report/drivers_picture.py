@@ -8,7 +8,7 @@ from matplotlib.lines import Line2D
 
 from stallmap.output.figures import MUTED, dot_style, ratio_ticks
 from stallmap.output.fonts import wrapped
-from stallmap.report.drivers import CAUTION, FEWEST_PROCESSES, Change
+from stallmap.report.drivers import CAUTION, FEWEST_PROCESSES, SETTLED_WITHIN, Change
 from stallmap.report.layout import Grid, Legend
 
 MOST_ROWS = 20
@@ -26,8 +26,8 @@ def changes_caption(gpu: str, changes: list[Change]) -> str:
     return (
         f"{gpu}. A row is the median of cases that differ only in numbers or stream kind; rates "
         "are inverted. An interval divides the far edges of the two drivers' bands, which span the "
-        "10th to 90th percentile of the processes. A marker is filled if its interval leaves out 1 "
-        f"and each driver has {FEWEST_PROCESSES} processes or more, as in {clear:,} of "
+        "10th to 90th percentile of the processes. A marker is filled if its interval leaves out 1, "
+        f"by {SETTLED_WITHIN:.0%} with fewer than {FEWEST_PROCESSES} processes, as in {clear:,} of "
         f"{len(changes):,} rows. Up to {MOST_ROWS} are shown: those, then the largest of the rest. "
         f"{CAUTION}."
     )

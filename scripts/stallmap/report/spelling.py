@@ -107,7 +107,9 @@ def result_cell(case: Case, column: Column) -> Cell:
     if is_unbounded(case, column):
         return Cell(f"no limit found up to {low}", "good")
     found = case[f"{column.name}_processes"]
-    rarely = f" (in {found:.0f} of {case['processes']} processes)" * (found < case["processes"])
+    # A count that is better or worse is always there, and missing only where it was not taken.
+    elusive = not column.better and found < case["processes"]
+    rarely = f" (in {found:.0f} of {case['processes']} processes)" * elusive
     return Cell(_spell_range(low, high) + rarely)
 
 
