@@ -26,10 +26,10 @@ def changes_caption(gpu: str, changes: list[Change]) -> str:
     return (
         f"{gpu}. A row is the median of cases that differ only in numbers or stream kind; rates "
         "are inverted. An interval divides the far edges of the two drivers' bands, which span the "
-        "10th to 90th percentile of the processes. A marker is filled if its interval leaves out 1, "
-        f"by {SETTLED_WITHIN:.0%} with fewer than {FEWEST_PROCESSES} processes, as in {clear:,} of "
-        f"{len(changes):,} rows. Up to {MOST_ROWS} are shown: those, then the largest of the rest. "
-        f"{CAUTION}."
+        "10th to 90th percentile of the processes. A marker is filled if its interval leaves out "
+        f"1, by {SETTLED_WITHIN:.0%} with fewer than {FEWEST_PROCESSES} processes, as in "
+        f"{clear:,} of {len(changes):,} rows. Up to {MOST_ROWS} are shown: those, then the largest "
+        f"of the rest. {CAUTION}."
     )
 
 
