@@ -10,7 +10,7 @@ constexpr std::size_t kMostProblems = 2;
 
 std::string describe(const Sharpness& sharpness, const std::string& folder) {
   if (sharpness.timings == 0) return "";
-  const std::string figure =
+  std::string figure =
       fmt::format("A later run can be judged to {:.0f}% on {}% of timings.\n",
                   Sharpness::kWithin * 100, sharpness.settled * 100 / sharpness.timings);
   if (sharpness.suffices()) return figure;
