@@ -5,7 +5,7 @@
 namespace stallmap::trace {
 namespace {
 
-TEST(Bound, AGpuBoundProgramIsToldThatItIsDone) {
+TEST(Bound, AGpuBoundProgramIsToldWhatWasNotExamined) {
   const Findings findings = expect_findings(
       [](ToyProgram& program) {
         program.launch(20'000);
@@ -13,7 +13,7 @@ TEST(Bound, AGpuBoundProgramIsToldThatItIsDone) {
       },
       {});
   EXPECT_EQ(findings.outlook.bound, Bound::kGpu);
-  EXPECT_TRUE(mentions(summarize(findings, 10), "only less or faster GPU work"));
+  EXPECT_TRUE(mentions(summarize(findings, 10), "did not examine whether kernels and copies"));
   EXPECT_TRUE(mentions(summarize(findings, 10, Listing::kEverySite), "1. 1 s in cudaStream"));
 }
 

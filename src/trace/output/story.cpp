@@ -55,9 +55,8 @@ std::string advice_without_findings(const Findings& findings) {
                           [&](auto& site) { return has_unknown_gain(site, findings); })) {
     return "No cure is known to gain 1% and 1 ms, but the gain of some waits cannot be told.";
   }
-  return findings.outlook.bound == Bound::kGpu
-             ? "No stall is worth curing: only less or faster GPU work will speed it up."
-             : "No stall is worth curing: none would gain 1% and 1 ms.";
+  return "No wait of the host is worth curing. The tracer did not examine whether kernels and "
+         "copies could overlap more, so the program may still have time to gain.";
 }
 
 void add_idle_time(Strings& asides, const Outlook& outlook) {
