@@ -119,9 +119,9 @@ TEST_F(Replay, NeedsAProgramOrATraceButNotBoth) {
 }
 
 TEST_F(Replay, RefusesALaterFormat) {
-  const Run result = run(R"(echo '{"format": 4}' >trace.json; stallmap trace --replay .)");
+  const Run result = run(R"(echo '{"format": 5}' >trace.json; stallmap trace --replay .)");
   EXPECT_EQ(result.status, 2);
-  EXPECT_TRUE(mentions(result.err, "has format 4"));
+  EXPECT_TRUE(mentions(result.err, "has format 5"));
 }
 
 TEST_F(Replay, RefusesADamagedManifestInPlainWords) {

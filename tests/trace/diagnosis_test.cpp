@@ -48,9 +48,9 @@ TEST_F(Diagnose, NamesWhatTookMostOfTheWaitAndOnlyInTheCallsStream) {
 
 TEST_F(Diagnose, AnEventWaitsOnlyForWhatPrecededItsRecord) {
   kernel("before", kFirst, 0, 4'000);
-  call("cudaEventRecord", 10, 12, kFirst).event = 5;
+  call("cudaEventRecord", 10, 12, kFirst).subject = 5;
   kernel("after", kFirst, 20, 9'000, 4'000);
-  call("cudaEventSynchronize", 30, 9'001).event = 5;
+  call("cudaEventSynchronize", 30, 9'001).subject = 5;
   EXPECT_EQ(only_stall().waiting, 3'970 * kMicrosecond);
 }
 

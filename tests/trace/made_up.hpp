@@ -21,10 +21,10 @@ class MadeUp {
     process.finished = true;
     process.started = at(0);
     manifest.ending = Ending{};
-    for (const auto& [stream, kind] : {std::pair{kLegacy, StreamKind::kLegacy},
-                                       {kBlocking, StreamKind::kBlocking},
-                                       {kFirst, StreamKind::kNonBlocking},
-                                       {kSecond, StreamKind::kNonBlocking}}) {
+    for (const auto& [stream, kind] : {std::pair{kLegacy, StreamFlags::kLegacy},
+                                       {kBlocking, StreamFlags::kBlocking},
+                                       {kFirst, StreamFlags::kNonBlocking},
+                                       {kSecond, StreamFlags::kNonBlocking}}) {
       process.streams[stream] = {{}, stream, 1, kind};
     }
   }

@@ -133,7 +133,8 @@ TEST(Names, ClassifiesRuntimeAndDriverFunctionsAlike) {
   EXPECT_EQ(call_kind("cudaLaunchHostFunc"), CallKind::kHostFunction);
   EXPECT_EQ(call_kind("cuEventQuery"), CallKind::kEventSynchronize);
   EXPECT_TRUE(needs_callback("cuLaunchKernel") && needs_callback("cudaStreamQuery"));
-  EXPECT_FALSE(needs_callback("cudaLaunchKernel") || needs_callback("cudaGetDevice"));
+  EXPECT_FALSE(needs_callback("cudaLaunchKernel") || needs_callback("__cudaGetKernel_v13000"));
+  EXPECT_TRUE(needs_callback("cudaGetDevice_v3020"));
   EXPECT_EQ(call_kind("cudaGetLastError"), CallKind::kTrivial);
   EXPECT_NE(call_kind("cuModuleGetFunction"), CallKind::kTrivial);
 }

@@ -9,8 +9,10 @@
 
 #include "trace/analysis/place.hpp"
 #include "trace/launch/injection.hpp"
+#include "trace/recorder/call_counter.hpp"
 #include "trace/recorder/nvtx_ranges.hpp"
 #include "trace/recorder/origin.hpp"
+#include "trace/recorder/pool_addresses.hpp"
 
 extern "C" int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t);
 
@@ -59,6 +61,34 @@ TEST_F(Recording, ARetractedRecordLeavesItsPlaceToTheNext) {
   EXPECT_EQ(process.calls.size(), 10U);
   EXPECT_FALSE(process.damaged);
   EXPECT_LT(file_size(record_files(folder.path()).at(0)), 200'000U);
+}
+
+TEST_F(Recording, CountsEveryCallOfEveryThreadOverManyFunctions) {
+  constexpr std::uint16_t kFunctions = 600;
+  RecordFile file(folder.path(), false);
+  const auto count = [&] {
+    CallCounter counter;
+    counter.add(file, 1);
+    counter.forget();
+    for (int call = 0; call < 3 * kFunctions; ++call) counter.add(file, call % kFunctions);
+  };
+  {
+    const std::jthread other(count);
+    count();
+  }
+  const Process process = read_back();
+  EXPECT_FALSE(process.damaged);
+  ASSERT_EQ(process.call_counts.size(), kFunctions);
+  for (const auto& [function, calls] : process.call_counts) ASSERT_EQ(calls, 6U) << function;
+}
+
+TEST(PoolAddresses, TellWhatAReleaseFrees) {
+  PoolAddresses pool;
+  const int memory = 0;
+  pool.add(&memory);
+  EXPECT_EQ(pool.release(nullptr), FreedMemory::kNothing);
+  EXPECT_EQ(pool.release(&memory), FreedMemory::kFromPool);
+  EXPECT_EQ(pool.release(&memory), FreedMemory::kOther);
 }
 
 TEST_F(Recording, SurvivesAKill) {

@@ -53,7 +53,7 @@ TEST(Graph, AFirstLaunchIsBlamedOnlyIfLaterOnesAreQuicker) {
     MadeUp trace;
     trace.call("cudaGraphInstantiate", 0, 10);
     for (Nanoseconds start = 100; start < 20'000; start += 5'000) {
-      trace.call("cudaGraphLaunch", start, start + (start == 100 ? 2'000 : later)).event = 9;
+      trace.call("cudaGraphLaunch", start, start + (start == 100 ? 2'000 : later)).subject = 9;
     }
     const Findings findings = trace.findings();
     EXPECT_EQ(std::ranges::count(findings.stalls, Cause::kFirstGraphLaunch, &StallSite::cause),
@@ -70,7 +70,7 @@ Findings launches_of_a_large_graph(const std::vector<Nanoseconds>& lengths,
   for (std::size_t launch = 0; launch < lengths.size(); ++launch) {
     if (launch % launches_of_each == 0) trace.call("cudaGraphInstantiate", time - 2, time - 1);
     const Nanoseconds end = time + lengths[launch];
-    trace.call("cudaGraphLaunch", time, end).event = 9;
+    trace.call("cudaGraphLaunch", time, end).subject = 9;
     time = end - 50;
     for (int node = 0; node < 2'000; ++node, ++time) trace.runs("step", kFirst, time, time + 1);
     trace.call("cudaStreamSynchronize", end, time + 2, kFirst);

@@ -72,12 +72,12 @@ class BoundFinder {
       const Function& function = process.function(call);
       for (const WorkRecord* work : index.queued_by(call)) queued(call, function, *work);
       if (function.kind == CallKind::kStreamSynchronize) waited(call, streams_[call.stream]);
-      if (function.kind == CallKind::kEventSynchronize) waited(call, events_[call.event]);
+      if (function.kind == CallKind::kEventSynchronize) waited(call, events_[call.subject]);
       if (function.kind == CallKind::kDeviceSynchronize && one_context) waited(call, anywhere_);
       if (function.kind == CallKind::kRelease) may_have_waited(call, anywhere_);
       if (function.kind == CallKind::kEventRecord) {
         const Latest& before = streams_[call.stream];
-        events_[call.event] = {before.queued <= call.start ? before.work : nullptr, call.end};
+        events_[call.subject] = {before.queued <= call.start ? before.work : nullptr, call.end};
       }
     }
   }

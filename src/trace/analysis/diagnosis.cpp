@@ -120,7 +120,8 @@ std::optional<Stall> Diagnosis::synchronization(const CallRecord& call, CallKind
     wait_for_device(stall);
   } else if (kind == CallKind::kStreamSynchronize) {
     wait_for_stream(stall, call.stream, end, call.correlation);
-  } else if (const auto record = event_records_.find(call.event); record != event_records_.end()) {
+  } else if (const auto record = event_records_.find(call.subject);
+             record != event_records_.end()) {
     wait_for_stream(stall, record->second->stream, end, record->second->correlation);
   }
   if (stall.awaited == nullptr && stall.lost < kSlowCall && call.end != 0) return std::nullopt;

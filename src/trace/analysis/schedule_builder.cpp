@@ -103,8 +103,8 @@ std::uint32_t ScheduleBuilder::legacy_partner(std::uint32_t stream) const {
   if (record == process_.streams.end()) return kNone;
   const auto order = legacy_orders_.find(record->second.context);
   if (order == legacy_orders_.end()) return kNone;
-  if (record->second.kind == StreamKind::kLegacy) return order->second.blocking;
-  return record->second.kind == StreamKind::kBlocking ? order->second.legacy : kNone;
+  if (record->second.flags == StreamFlags::kLegacy) return order->second.blocking;
+  return record->second.flags == StreamFlags::kBlocking ? order->second.legacy : kNone;
 }
 
 std::uint32_t ScheduleBuilder::last_ended_in(Interval time) const {
@@ -163,9 +163,9 @@ void ScheduleBuilder::add_task(const CallRecord& call, const WorkRecord& work, b
   task_of_work_[&work - process_.work.data()] = index;
   all_done_ = std::max(all_done_, work.end);
   last_in_stream_[work.stream] = index;
-  const StreamKind kind = process_.stream_kind(work.stream);
-  if (kind == StreamKind::kLegacy) legacy_orders_[work.context].legacy = index;
-  if (kind == StreamKind::kBlocking) {
+  const StreamFlags kind = process_.stream_flags(work.stream);
+  if (kind == StreamFlags::kLegacy) legacy_orders_[work.context].legacy = index;
+  if (kind == StreamFlags::kBlocking) {
     std::uint32_t& blocking = legacy_orders_[work.context].blocking;
     blocking = later(index, blocking);
   }
@@ -197,7 +197,7 @@ Nanoseconds ScheduleBuilder::add_wait(const CallRecord& call, CallKind kind, con
       task = later(task, partner);
     }
   } else if (kind == CallKind::kEventSynchronize) {
-    task = last_before_event_.try_emplace(call.event, kNone).first->second;
+    task = last_before_event_.try_emplace(call.subject, kNone).first->second;
   }
   if (end_of(task) > latest) task = kNone;
   if (stall != nullptr && stall->awaited != nullptr) {
@@ -214,11 +214,11 @@ Nanoseconds ScheduleBuilder::add(const CallRecord& call, const Stall* stall,
   const CallKind kind = process_.function(call).kind;
   const Interval time{call.start, process_.end_of(call)};
   if (kind == CallKind::kEventRecord) {
-    last_before_event_[call.event] = later(tail_of(call.stream), legacy_partner(call.stream));
+    last_before_event_[call.subject] = later(tail_of(call.stream), legacy_partner(call.stream));
   }
   if (kind == CallKind::kStreamWaitEvent && call.stream != kUnknownStream) {
     std::uint32_t& awaited = awaited_by_stream_.try_emplace(call.stream, kNone).first->second;
-    awaited = later(awaited, last_before_event_.try_emplace(call.event, kNone).first->second);
+    awaited = later(awaited, last_before_event_.try_emplace(call.subject, kNone).first->second);
   }
   Step step{.suspect = suspect};
   if (kind == CallKind::kSleepForInput) {

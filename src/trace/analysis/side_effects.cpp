@@ -20,7 +20,7 @@ Nanoseconds median_or(Nanoseconds otherwise, const Series& times) {
 }  // namespace
 
 void Diagnosis::follow(const CallRecord& call, const Function& function) {
-  if (function.kind == CallKind::kEventRecord) event_records_[call.event] = &call;
+  if (function.kind == CallKind::kEventRecord) event_records_[call.subject] = &call;
   if (function.kind == CallKind::kStreamWaitEvent) waits_for_events_ = true;
   if (call.failed != 0) return;
   if (function.kind == CallKind::kOther && function.name.ends_with("FreeAsync")) {
@@ -113,7 +113,7 @@ void Diagnosis::find_first_graph_launches() {
     }
     if (function.kind != CallKind::kGraphLaunch) continue;
     // In a window, a graph that is new to the records need not be new.
-    const bool is_new = launched.insert(call.event).second && !process_.has_window();
+    const bool is_new = launched.insert(call.subject).second && !process_.has_window();
     (std::exchange(has_new_graph, false) || is_new ? first : later).push_back(&call);
   }
   price_graph_nodes(later);

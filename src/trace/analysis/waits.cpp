@@ -38,15 +38,15 @@ Nanoseconds Diagnosis::overhead(const CallRecord& call, OverheadKind kind) const
 
 Scope Diagnosis::ordered_with(std::uint32_t stream) const {
   const auto own = process_.streams.find(stream);
-  StreamKind partner = StreamKind::kUnknown;
-  if (process_.stream_kind(stream) == StreamKind::kLegacy) partner = StreamKind::kBlocking;
-  if (process_.stream_kind(stream) == StreamKind::kBlocking) partner = StreamKind::kLegacy;
-  if (partner == StreamKind::kUnknown) {
+  StreamFlags partner = StreamFlags::kUnknown;
+  if (process_.stream_flags(stream) == StreamFlags::kLegacy) partner = StreamFlags::kBlocking;
+  if (process_.stream_flags(stream) == StreamFlags::kBlocking) partner = StreamFlags::kLegacy;
+  if (partner == StreamFlags::kUnknown) {
     return [stream](const WorkRecord& work) { return work.stream == stream; };
   }
   return [this, &own = own->second, partner](const WorkRecord& work) {
     return work.stream == own.stream ||
-           (work.context == own.context && process_.stream_kind(work.stream) == partner);
+           (work.context == own.context && process_.stream_flags(work.stream) == partner);
   };
 }
 
@@ -73,7 +73,7 @@ bool Diagnosis::wait_for_stream(Stall& stall, std::uint32_t stream, Nanoseconds 
   stall.awaited = upstream.awaited;
   const CallRecord* launch = process_.call(ordered.first->correlation);
   if (ordered.first->stream != stream &&
-      process_.stream_kind(upstream.awaited->stream) != StreamKind::kNonBlocking) {
+      process_.stream_flags(upstream.awaited->stream) != StreamFlags::kNonBlocking) {
     stall.cause = Cause::kLegacyStream;
     stall.evidence = Evidence::kInferred;
   } else if (launch != nullptr && overhead(*launch, OverheadKind::kLazyLoading) > 0 &&

@@ -42,6 +42,8 @@ CallKind call_kind(std::string_view name) {
   if (verb.ends_with("Synchronize")) return kDeviceSynchronize;
   if (verb.starts_with("EventRecord")) return kEventRecord;
   if (verb == "StreamWaitEvent") return kStreamWaitEvent;
+  if (verb == "CtxRecordEvent") return kContextEventRecord;
+  if (verb == "CtxWaitEvent") return kContextWaitEvent;
   if (verb == "LaunchHostFunc" || verb == "StreamAddCallback") return kHostFunction;
   if (!asynchronous &&
       starts_with_any(verb, {"Free", "MemFree", "HostUnregister", "MemHostUnregister", "MemUnmap",
@@ -57,11 +59,15 @@ CallKind call_kind(std::string_view name) {
   return kOther;
 }
 
-bool needs_callback(std::string_view name) {
+bool needs_callback(std::string_view callback_name) {
+  const std::string_view name = public_name(callback_name);
   const CallKind kind = call_kind(name);
-  // Launches are the calls that come by the million, so they are seen once, in the driver.
-  return kind != CallKind::kTrivial &&
-         !(kind == CallKind::kKernelLaunch && name.starts_with("cuda"));
+  // Launches are the calls that come by the million, so they are seen once, in the driver. The
+  // queries that nvcc's code and the runtime make around each are none of the program's.
+  if (kind == CallKind::kKernelLaunch) return !name.starts_with("cuda");
+  return kind != CallKind::kTrivial ||
+         !(callback_name.starts_with("__") || name.ends_with("KernelGetName") ||
+           name.ends_with("FuncGetName"));
 }
 
 std::string demangle_trusted(const std::string& symbol) {

@@ -20,7 +20,7 @@ inline bool contains_any(std::string_view name, Words parts) {
 
 enum class CallKind : std::uint8_t {
   kOther,
-  kTrivial,  // reads or sets host state, and is not recorded
+  kTrivial,  // reads or sets host state, and is only counted
   kSetUp,    // allocates, creates or loads
   kKernelLaunch,
   kGraphLaunch,
@@ -33,6 +33,8 @@ enum class CallKind : std::uint8_t {
   kEventSynchronize,
   kEventRecord,
   kStreamWaitEvent,
+  kContextEventRecord,
+  kContextWaitEvent,
   kHostFunction,
   // No calls, but the sleeps that the analysis puts among them.
   kSleepForGpu,
@@ -45,8 +47,8 @@ std::string_view public_name(std::string_view callback_name);
 /// Takes the public name of a runtime or driver function.
 CallKind call_kind(std::string_view name);
 
-/// Whether the recorder follows the function with this public name.
-bool needs_callback(std::string_view name);
+/// Whether the recorder follows the function with this name of CUPTI's.
+bool needs_callback(std::string_view callback_name);
 
 constexpr bool is_synchronize(CallKind kind) {
   return kind == CallKind::kDeviceSynchronize || kind == CallKind::kStreamSynchronize ||

@@ -11,8 +11,9 @@
 
 namespace stallmap::trace {
 
-/// Format 1 has no process, batch or note records, and format 2 no window or sleep records.
-inline constexpr std::uint32_t kFormat = 3;
+/// Format 1 has no process, batch or note records, format 2 no window or sleep records, and format
+/// 3 no device or counts records. Until format 4, work and stream records lack their last word.
+inline constexpr std::uint32_t kFormat = 4;
 inline constexpr std::array<char, 8> kMagic{'s', 't', 'a', 'l', 'l', 'm', 'a', 'p'};
 inline constexpr const char* kRecordsPrefix = "process-";
 inline constexpr const char* kRecordsExtension = ".records";
@@ -70,6 +71,8 @@ enum class RecordType : std::uint16_t {
   kNote,
   kWindow,
   kSleep,
+  kDevice,
+  kCounts,
 };
 
 struct RecordHeader {
@@ -141,6 +144,8 @@ struct OriginRecord {
 
 inline constexpr std::uint32_t kUnknownStream = 0xffffffff;
 
+enum class FreedMemory : std::uint32_t { kOther, kNothing, kFromPool };
+
 /// An outermost runtime or driver call. It is written on entry; `end` stays 0 until it returns.
 /// A loop of queries is one record, written once the answer is "ready".
 struct CallRecord {
@@ -154,8 +159,25 @@ struct CallRecord {
   std::uint16_t function;
   std::uint8_t created_context;
   std::uint8_t failed;
-  std::uint32_t stream;  // that it waits for, or queues an event, a wait or a host function in
-  std::uint32_t event;   // that it records or waits for; or the graph that it launches
+  /// That it waits for, or queues an event, a wait or a host function in. A call that concerns a
+  /// whole context has that context's legacy stream.
+  std::uint32_t stream;
+  /// The event that it records or waits for, the graph that it launches, or a FreedMemory.
+  std::uint32_t subject;
+};
+
+struct CallCount {
+  std::uint64_t calls;
+  std::uint32_t function;
+  std::uint32_t unused;
+};
+
+/// How often a thread called each function, recorded or not. Updated in place, and fills a page.
+struct CountsRecord {
+  static constexpr RecordType kType = RecordType::kCounts;
+  RecordHeader header;
+  std::uint32_t unused;
+  std::array<CallCount, 255> counts;
 };
 
 /// Sleeps are found by sampling, so each end may be off by about this much.
@@ -178,6 +200,14 @@ constexpr bool on_host(Memory memory) {
   return memory == Memory::kPageable || memory == Memory::kPinned;
 }
 
+/// What a kernel asks of the GPU. A number too large for its field is stored as the largest.
+struct KernelShape {
+  std::uint16_t blocks;  // 0 if the shape is not known
+  std::uint16_t threads_per_block;
+  std::uint8_t registers_per_thread;
+  std::uint8_t shared_kibibytes;  // of a block, rounded up
+};
+
 /// Something that ran on the GPU. Its times are 0 if it had not finished when recording ended,
 /// or if CUPTI lost them.
 struct WorkRecord {
@@ -194,6 +224,22 @@ struct WorkRecord {
   Memory source;
   Memory destination;
   std::uint8_t in_graph;
+  KernelShape shape;
+  std::uint16_t hardware_queue;  // of its context; 0 if it is not known
+};
+
+/// What a GPU has room for.
+struct DeviceRecord {
+  static constexpr RecordType kType = RecordType::kDevice;
+  RecordHeader header;
+  std::uint32_t device;
+  std::uint32_t copy_engines;
+  std::uint32_t multiprocessors;
+  // Of each multiprocessor.
+  std::uint32_t blocks;
+  std::uint32_t threads;
+  std::uint32_t registers;
+  std::uint32_t shared_bytes;
 };
 
 /// Says that one of a batch call's WorkRecords stands for several copies.
@@ -219,14 +265,16 @@ struct OverheadRecord {
   OverheadKind kind;
 };
 
-enum class StreamKind : std::uint32_t { kUnknown, kLegacy, kBlocking, kNonBlocking };
+enum class StreamFlags : std::uint32_t { kUnknown, kLegacy, kBlocking, kNonBlocking };
 
 struct StreamRecord {
   static constexpr RecordType kType = RecordType::kStream;
   RecordHeader header;
   std::uint32_t stream;
   std::uint32_t context;
-  StreamKind kind;
+  StreamFlags flags;
+  std::int32_t priority;  // lower runs first
+  std::uint32_t unused;
 };
 
 enum class ManagedKind : std::uint32_t {
@@ -250,6 +298,6 @@ struct ManagedRecord {
 /// Each writer's stretches of the file start at a page and double up to this.
 inline constexpr std::size_t kLargestStretch = 256 << 10;
 
-static_assert(sizeof(FileHeader) == 512 && sizeof(CallRecord) == 48 && sizeof(WorkRecord) == 48);
+static_assert(sizeof(FileHeader) == 512 && sizeof(CallRecord) == 48 && sizeof(WorkRecord) == 56);
 
 }  // namespace stallmap::trace

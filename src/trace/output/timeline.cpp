@@ -86,7 +86,7 @@ class Timeline::ProcessWriter {
   }
 
   void work(const WorkRecord& work) {
-    const bool legacy = process_.stream_kind(work.stream) == StreamKind::kLegacy;
+    const bool legacy = process_.stream_flags(work.stream) == StreamFlags::kLegacy;
     work_tracks_[&work] = free_lane(
         fmt::format("GPU {} stream {}{}", work.device, work.stream, legacy ? " (legacy)" : ""),
         {work.start, work.end});

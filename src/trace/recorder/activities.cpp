@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdlib>
 #include <cstring>
+#include <limits>
 #include <stdexcept>
 #include <vector>
 
@@ -38,6 +39,18 @@ Memory memory_of(unsigned kind) {
   }
 }
 
+template <class Small>
+Small saturated(std::uint64_t value) {
+  return static_cast<Small>(std::min<std::uint64_t>(value, std::numeric_limits<Small>::max()));
+}
+
+/// Compute and copy channels may be numbered apart.
+std::uint16_t hardware_queue(CUpti_ChannelType type, std::uint32_t channel) {
+  constexpr unsigned kChannelBits = 14;
+  if (type == CUPTI_CHANNEL_TYPE_INVALID || type > 3 || channel >> kChannelBits != 0) return 0;
+  return static_cast<std::uint16_t>(static_cast<unsigned>(type) << kChannelBits | channel);
+}
+
 template <class Activity>
 WorkRecord work_of(const Activity& activity, WorkKind kind, std::uint64_t name_or_bytes) {
   WorkRecord work{};
@@ -50,12 +63,34 @@ WorkRecord work_of(const Activity& activity, WorkKind kind, std::uint64_t name_o
   work.device = activity.deviceId;
   work.kind = kind;
   work.in_graph = activity.graphId != 0;
+  work.hardware_queue = hardware_queue(activity.channelType, activity.channelID);
   return work;
 }
 
 void store(const CUpti_ActivityKernel9& kernel) {
   const ContentId name = destination->define_text(kernel.name == nullptr ? "" : kernel.name);
-  destination->append(work_of(kernel, WorkKind::kKernel, name));
+  const auto volume = [](std::uint64_t x, std::uint64_t y, std::uint64_t z) {
+    return saturated<std::uint16_t>(x * y * z);
+  };
+  const std::uint64_t shared =
+      std::uint64_t{1023} + kernel.staticSharedMemory + kernel.dynamicSharedMemory;
+  WorkRecord work = work_of(kernel, WorkKind::kKernel, name);
+  work.shape = {volume(kernel.gridX, kernel.gridY, kernel.gridZ),
+                volume(kernel.blockX, kernel.blockY, kernel.blockZ),
+                saturated<std::uint8_t>(kernel.registersPerThread),
+                saturated<std::uint8_t>(shared / 1024)};
+  destination->append(work);
+}
+
+void store(const CUpti_ActivityDevice5& device) {
+  destination->append(DeviceRecord{{},
+                                   device.id,
+                                   device.numMemcpyEngines,
+                                   device.numMultiprocessors,
+                                   device.maxBlocksPerMultiprocessor,
+                                   device.maxWarpsPerMultiprocessor * device.numThreadsPerWarp,
+                                   device.maxRegistersPerMultiprocessor,
+                                   device.maxSharedMemoryPerMultiprocessor});
 }
 
 template <class Copy>
@@ -117,13 +152,14 @@ void store(const CUpti_ActivityOverhead3& overhead) {
 }
 
 void store(const CUpti_ActivityStream& stream) {
-  StreamKind kind = StreamKind::kUnknown;
-  if (stream.flag == CUPTI_ACTIVITY_STREAM_CREATE_FLAG_DEFAULT) kind = StreamKind::kBlocking;
-  if (stream.flag == CUPTI_ACTIVITY_STREAM_CREATE_FLAG_NULL) kind = StreamKind::kLegacy;
+  StreamFlags kind = StreamFlags::kUnknown;
+  if (stream.flag == CUPTI_ACTIVITY_STREAM_CREATE_FLAG_DEFAULT) kind = StreamFlags::kBlocking;
+  if (stream.flag == CUPTI_ACTIVITY_STREAM_CREATE_FLAG_NULL) kind = StreamFlags::kLegacy;
   if (stream.flag == CUPTI_ACTIVITY_STREAM_CREATE_FLAG_NON_BLOCKING) {
-    kind = StreamKind::kNonBlocking;
+    kind = StreamFlags::kNonBlocking;
   }
-  destination->append(StreamRecord{{}, stream.streamId, stream.contextId, kind});
+  destination->append(StreamRecord{
+      {}, stream.streamId, stream.contextId, kind, static_cast<std::int32_t>(stream.priority)});
 }
 
 using Counter = std::pair<CUpti_ActivityUnifiedMemoryCounterKind, ManagedKind>;
@@ -166,10 +202,12 @@ void store_any(const CUpti_Activity* activity) {
       return store(as<CUpti_ActivityOverhead3>(activity));
     case CUPTI_ACTIVITY_KIND_STREAM:
       return store(as<CUpti_ActivityStream>(activity));
+    case CUPTI_ACTIVITY_KIND_DEVICE:
+      return store(as<CUpti_ActivityDevice5>(activity));
     case CUPTI_ACTIVITY_KIND_CONTEXT: {
       const auto& context = as<CUpti_ActivityContext>(activity);
       return destination->append(
-          StreamRecord{{}, context.nullStreamId, context.contextId, StreamKind::kLegacy});
+          StreamRecord{{}, context.nullStreamId, context.contextId, StreamFlags::kLegacy});
     }
     case CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER:
       return store(as<CUpti_ActivityUnifiedMemoryCounter2>(activity));
@@ -225,6 +263,8 @@ void enable_activities(RecordFile& file) {
   for (const auto kind : kDescriptions) {
     check_cupti(cupti.enable_activity(kind), "describe streams");
   }
+  // A trace can do without, and then says what it could not examine.
+  cupti.enable_activity(CUPTI_ACTIVITY_KIND_DEVICE);
 }
 
 void enable_work_records(bool light) {
@@ -241,6 +281,7 @@ void enable_work_records(bool light) {
 void disable_activities() {
   for (const auto kind : kDescriptions) cupti.disable_activity(kind);
   for (const auto kind : kLightRecords) cupti.disable_activity(kind);
+  cupti.disable_activity(CUPTI_ACTIVITY_KIND_DEVICE);
   cupti.disable_activity(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
   cupti.disable_activity(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
 }

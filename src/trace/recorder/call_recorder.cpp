@@ -2,9 +2,11 @@
 
 #include <unistd.h>
 
+#include <bit>
 #include <unordered_map>
 #include <utility>
 
+#include "trace/recorder/call_counter.hpp"
 #include "trace/recorder/cupti_api.hpp"
 #include "trace/recorder/origin.hpp"
 #include "trace/recorder/per_thread.hpp"
@@ -17,6 +19,8 @@ namespace {
 /// each time that a thread has spent this long in them.
 constexpr Nanoseconds kSamplingPeriod = 2'000'000;
 constexpr std::size_t kMostRememberedKernels = 4096;
+/// So many of a thread's first calls of one function, kernel and stream are unwound.
+constexpr std::uint64_t kFirstSamples = 4;
 
 std::uint32_t stream_id(CUcontext context, CUstream stream, bool per_thread_stream) {
   const bool per_thread = stream == CU_STREAM_PER_THREAD || (per_thread_stream && !stream);
@@ -36,14 +40,36 @@ std::uint32_t handle_id(const void* handle) {
 struct CallRecorder::Thread {
   RecordWriter writer;
   std::uint32_t id = static_cast<std::uint32_t>(gettid());
-  int depth = 0;  // the runtime calls the driver, and only the outermost call is recorded
+  int depth = 0;          // the runtime calls the driver, and only the outermost call is recorded
+  int counted_depth = 0;  // the same, with the calls that are only counted
+  CallCounter counter;
   CallRecord* call = nullptr;
   Nanoseconds query_start = 0;  // of the query in progress, if any
   PollLoop polls;
   const char* kernel = nullptr;
   Nanoseconds since_sample = 0;
   std::unordered_map<ContentId, bool> wanted_kernels;
+  std::unordered_map<std::uintptr_t, std::uint64_t> uses;  // by function, kernel and stream
 };
+
+CallRecorder::Function::Operand CallRecorder::first_operand(std::string_view callback_name) {
+  using enum Function::Operand;
+  const std::string_view name = public_name(callback_name);
+  const auto is_any = [&](Words names) { return std::ranges::count(names, name) > 0; };
+  if (callback_name == "cuCtxSynchronize_v2" || is_any({"cuCtxRecordEvent", "cuCtxWaitEvent"})) {
+    return kContext;
+  }
+  if (name == "cuLaunchKernelEx") return kLaunchConfig;
+  if (is_any({"cudaMallocAsync", "cudaMallocFromPoolAsync", "cuMemAllocAsync",
+              "cuMemAllocFromPoolAsync"})) {
+    return kPoolResult;
+  }
+  // The first cuMemFree takes an address of 32 bits.
+  return callback_name == "cuMemFree_v2" || is_any({"cudaFree", "cudaFreeHost", "cuMemFreeHost",
+                                                    "cudaFreeAsync", "cuMemFreeAsync"})
+             ? kFreedAddress
+             : kUsual;
+}
 
 std::uint16_t CallRecorder::index_of(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
   return static_cast<std::uint16_t>(domain == CUPTI_CB_DOMAIN_DRIVER_API ? kIdsPerDomain + id : id);
@@ -58,7 +84,8 @@ void CallRecorder::learn_functions() {
       function.name = public_name(name);
       function.kind = call_kind(function.name);
       function.per_thread_stream = std::string_view(name).find("_ptsz") != std::string_view::npos;
-      function.is_followed = needs_callback(function.name);
+      function.is_followed = needs_callback(name);
+      function.operand = first_operand(name);
       function.is_query = is_synchronize(function.kind) && is_query(function.name);
     }
   }
@@ -86,6 +113,8 @@ void CallRecorder::on_call(CUpti_CallbackDomain domain, CUpti_CallbackId id,
   if (id >= kIdsPerDomain) return;
   auto& thread = per_thread<Thread>();
   const std::uint16_t index = index_of(domain, id);
+  count(thread, domain, index, data.callbackSite == CUPTI_API_ENTER);
+  if (functions_[index].kind == CallKind::kTrivial) return;
   if (data.callbackSite == CUPTI_API_ENTER) {
     if (thread.depth++ != 0 || !window_.is_open()) return;
     if (functions_[index].is_query) {
@@ -113,10 +142,24 @@ void CallRecorder::on_call(CUpti_CallbackDomain domain, CUpti_CallbackId id,
       thread.call->end = now();
       thread.call->failed = !succeeded;
       if (succeeded) read_operands(function, data, *thread.call);
-      leave(thread);
+      leave(thread, data);
     }
   }
   --thread.depth;
+}
+
+void CallRecorder::count(Thread& thread, CUpti_CallbackDomain domain, std::uint16_t index,
+                         bool is_entry) {
+  static_assert(2 * std::size_t{kIdsPerDomain} == CallCounter::kFunctions);
+  if (is_entry) {
+    if (thread.counted_depth++ != 0 || !window_.is_open()) return;
+    define(index);
+    thread.counter.add(file_, index);
+  } else if (thread.counted_depth > 0) {
+    --thread.counted_depth;
+  } else if (domain == CUPTI_CB_DOMAIN_RUNTIME_API) {
+    thread.counter.forget();  // recording began inside this call
+  }
 }
 
 void CallRecorder::on_context_created() {
@@ -125,6 +168,11 @@ void CallRecorder::on_context_created() {
 
 void CallRecorder::read_operands(const Function& function, const CUpti_CallbackData& data,
                                  CallRecord& call) {
+  const auto* pointers = static_cast<void* const*>(data.functionParams);
+  const auto context = [&] {
+    const bool is_named = function.operand == Function::Operand::kContext && pointers[0] != nullptr;
+    return is_named ? static_cast<CUcontext>(pointers[0]) : data.context;
+  };
   // The runtime's and the driver's forms of each function begin with the same parameters.
   if (function.kind == CallKind::kStreamSynchronize) {
     const auto* operands = static_cast<const cuStreamSynchronize_params*>(data.functionParams);
@@ -132,28 +180,51 @@ void CallRecorder::read_operands(const Function& function, const CUpti_CallbackD
   } else if (function.kind == CallKind::kEventRecord) {
     const auto* operands = static_cast<const cuEventRecord_params*>(data.functionParams);
     call.stream = stream_id(data.context, operands->hStream, function.per_thread_stream);
-    call.event = handle_id(operands->hEvent);
+    call.subject = handle_id(operands->hEvent);
   } else if (function.kind == CallKind::kEventSynchronize) {
-    call.event =
+    call.subject =
         handle_id(static_cast<const cuEventSynchronize_params*>(data.functionParams)->hEvent);
   } else if (function.kind == CallKind::kStreamWaitEvent) {
     const auto* operands = static_cast<const cuStreamWaitEvent_params*>(data.functionParams);
     call.stream = stream_id(data.context, operands->hStream, function.per_thread_stream);
-    call.event = handle_id(operands->hEvent);
+    call.subject = handle_id(operands->hEvent);
   } else if (function.kind == CallKind::kHostFunction) {
     const auto* operands = static_cast<const cuLaunchHostFunc_params*>(data.functionParams);
     call.stream = stream_id(data.context, operands->hStream, function.per_thread_stream);
   } else if (function.kind == CallKind::kGraphLaunch) {
-    call.event = handle_id(static_cast<const cuGraphLaunch_params*>(data.functionParams)->hGraph);
+    call.subject = handle_id(static_cast<const cuGraphLaunch_params*>(data.functionParams)->hGraph);
+  } else if (function.kind == CallKind::kDeviceSynchronize) {
+    call.stream = stream_id(context(), nullptr, false);
+  } else if (function.operand == Function::Operand::kContext) {
+    // The headers of CUDA 12.4 lack these two functions, whose second parameter is the event.
+    call.stream = stream_id(context(), nullptr, false);
+    call.subject = handle_id(pointers[1]);
+  } else if (function.operand == Function::Operand::kPoolResult) {
+    pool_addresses_.add(*static_cast<void**>(pointers[0]));
+  } else if (function.operand == Function::Operand::kFreedAddress) {
+    call.subject = static_cast<std::uint32_t>(pool_addresses_.release(pointers[0]));
+  }
+}
+
+const void* CallRecorder::launch_stream(const Function& function, const CUpti_CallbackData& data) {
+  if (function.operand == Function::Operand::kLaunchConfig) {
+    return static_cast<const cuLaunchKernelEx_params*>(data.functionParams)->config->hStream;
+  }
+  static_assert(offsetof(cuLaunchKernel_params, hStream) ==
+                offsetof(cuLaunchCooperativeKernel_params, hStream));
+  return static_cast<const cuLaunchKernel_params*>(data.functionParams)->hStream;
+}
+
+void CallRecorder::define(std::uint16_t index) {
+  Function& function = functions_[index];
+  if (!function.defined.load(std::memory_order_relaxed) && !function.defined.exchange(true)) {
+    file_.append(FunctionRecord{{}, index, file_.define_text(function.name)});
   }
 }
 
 CallRecord CallRecorder::describe(const Thread& thread, std::uint16_t index,
                                   const CUpti_CallbackData& data) {
-  Function& function = functions_[index];
-  if (!function.defined.load(std::memory_order_relaxed) && !function.defined.exchange(true)) {
-    file_.append(FunctionRecord{{}, index, file_.define_text(function.name)});
-  }
+  define(index);
   CallRecord call{};
   call.thread = thread.id;
   call.correlation = data.correlationId;
@@ -194,20 +265,38 @@ void CallRecorder::enter(Thread& thread, std::uint16_t index, const CUpti_Callba
   if (thread.call != nullptr) thread.call->start = now();
 }
 
-void CallRecorder::leave(Thread& thread) {
+void CallRecorder::leave(Thread& thread, const CUpti_CallbackData& data) {
   CallRecord& call = *std::exchange(thread.call, nullptr);
   sleeps_.on_exit(call.end);
   if (call.origin != 0) return;
   const Nanoseconds duration = call.end - call.start;
   thread.since_sample += duration;
-  if (duration >= kSlowCall || thread.since_sample >= kSamplingPeriod ||
-      is_wanted(thread, functions_[call.function].kind)) {
+  if (is_new_to(thread, call, data) || duration >= kSlowCall ||
+      thread.since_sample >= kSamplingPeriod || is_wanted(thread, functions_[call.function].kind)) {
     thread.since_sample = 0;
     call.origin = capture_origin(file_, thread.kernel == nullptr ? "" : thread.kernel);
   } else if (light_ && duration < kShortestWait &&
              functions_[call.function].kind == CallKind::kKernelLaunch) {
     thread.writer.retract(call);  // with no kernel records, nothing will ask about it
   }
+}
+
+/// A quick call that holds other work back needs a line too. So each use of a stream is unwound at
+/// first, and then ever more rarely.
+bool CallRecorder::is_new_to(Thread& thread, const CallRecord& call,
+                             const CUpti_CallbackData& data) const {
+  if (light_ || call.failed != 0) return false;
+  const Function& function = functions_[call.function];
+  std::uintptr_t use = std::uintptr_t{call.stream} << 16U | call.function;
+  if (function.kind == CallKind::kKernelLaunch) {
+    use = reinterpret_cast<std::uintptr_t>(thread.kernel) << 16U ^
+          reinterpret_cast<std::uintptr_t>(launch_stream(function, data));
+  } else if (call.stream == kUnknownStream) {
+    return false;
+  }
+  if (thread.uses.size() == kMostRememberedKernels) return false;
+  const std::uint64_t uses = ++thread.uses[use];
+  return uses <= kFirstSamples || std::has_single_bit(uses);
 }
 
 bool CallRecorder::is_wanted(Thread& thread, CallKind kind) const {

@@ -20,8 +20,9 @@ void StretchModel::add(std::uint64_t writer, std::uint64_t offset, std::uint64_t
 }
 
 bool StretchModel::ends_at_a_seam() const {
+  constexpr std::uint64_t kWorkRecordBytes = 48;  // in format 1
   const auto last = stretches_.find(kSharedWriter);
-  return last != stretches_.end() && last->second.used_to + sizeof(WorkRecord) > last->second.end;
+  return last != stretches_.end() && last->second.used_to + kWorkRecordBytes > last->second.end;
 }
 
 bool has_loose_ends(const Process& process) {

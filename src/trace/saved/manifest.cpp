@@ -57,7 +57,7 @@ Manifest read_manifest(const std::filesystem::path& path) {
   }
   try {
     const Json json = Json::parse(input, refuse_deep_nesting);
-    if (json.at("format") != 1 && json["format"] != 2 && json["format"] != kFormat) {
+    if (!json.at("format").is_number_unsigned() || json["format"] < 1 || json["format"] > kFormat) {
       throw UsageError(fmt::format("{} has format {}, and this stallmap reads formats 1 to {}",
                                    path.string(), printable(dump(json["format"])), kFormat));
     }

@@ -28,8 +28,8 @@ const Function& Process::function(const CallRecord& call) const {
 
 const Origin& Process::origin(ContentId id) const { return find_or_empty(origins, id); }
 
-StreamKind Process::stream_kind(std::uint32_t stream) const {
-  return find_or_empty(streams, stream).kind;
+StreamFlags Process::stream_flags(std::uint32_t stream) const {
+  return find_or_empty(streams, stream).flags;
 }
 
 const CallRecord* Process::call(std::uint32_t correlation) const {

@@ -51,6 +51,8 @@ struct Process {
   std::unordered_map<std::uint32_t, Function> functions;
   std::unordered_map<ContentId, Origin> origins;
   std::unordered_map<std::uint32_t, StreamRecord> streams;
+  std::unordered_map<std::uint32_t, DeviceRecord> devices;
+  std::unordered_map<std::uint32_t, std::uint64_t> call_counts;  // by function, recorded or not
   std::vector<CallRecord> calls;          // by correlation, which is the order of entry
   std::vector<WorkRecord> work;           // by end, so unfinished work comes first
   std::vector<OverheadRecord> overheads;  // by correlation
@@ -63,7 +65,7 @@ struct Process {
   [[nodiscard]] const std::string& text(ContentId id) const;
   [[nodiscard]] const Function& function(const CallRecord& call) const;
   [[nodiscard]] const Origin& origin(ContentId id) const;
-  [[nodiscard]] StreamKind stream_kind(std::uint32_t stream) const;
+  [[nodiscard]] StreamFlags stream_flags(std::uint32_t stream) const;
   [[nodiscard]] const CallRecord* call(std::uint32_t correlation) const;
   /// A call that never returned lasted until the process was last seen.
   [[nodiscard]] Nanoseconds end_of(const CallRecord& call) const {

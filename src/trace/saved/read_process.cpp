@@ -65,6 +65,10 @@ class Parser {
         return add_as<NoteRecord>(bytes);
       case RecordType::kSleep:
         return add_as<SleepRecord>(bytes);
+      case RecordType::kDevice:
+        return add_as<DeviceRecord>(bytes);
+      case RecordType::kCounts:
+        return add_as<CountsRecord>(bytes);
       case RecordType::kProcess:  // their only place is after the header
       case RecordType::kWindow:
         break;
@@ -82,11 +86,26 @@ class Parser {
  private:
   template <class Record>
   bool add_as(Bytes bytes) {
-    if (bytes.size() < sizeof(Record)) return false;
+    const bool has_grown =
+        std::is_same_v<Record, WorkRecord> || std::is_same_v<Record, StreamRecord>;
+    const std::size_t size = sizeof(Record) - (has_grown && process_.format < 4 ? kWord : 0);
+    if (bytes.size() < size) return false;
     Record record{};
-    std::memcpy(&record, bytes.data(), sizeof record);
+    std::memcpy(&record, bytes.data(), size);
     ++process_.records;
-    return keep(record, bytes.subspan(sizeof record));
+    return keep(record, bytes.subspan(size));
+  }
+
+  bool keep(const DeviceRecord& record, Bytes) {
+    process_.devices[record.device] = record;
+    return true;
+  }
+
+  bool keep(const CountsRecord& record, Bytes) {
+    for (const CallCount& count : record.counts) {
+      if (count.calls > 0) process_.call_counts[count.function] += count.calls;
+    }
+    return true;
   }
 
   bool keep(const TextRecord& record, Bytes tail) {
@@ -110,9 +129,9 @@ class Parser {
   }
 
   bool keep(const StreamRecord& record, Bytes) {
-    if (record.kind > StreamKind::kNonBlocking) return false;
+    if (record.flags > StreamFlags::kNonBlocking) return false;
     StreamRecord& known = process_.streams[record.stream];
-    if (known.kind != StreamKind::kLegacy) known = record;
+    if (known.flags != StreamFlags::kLegacy) known = record;
     return true;
   }
 

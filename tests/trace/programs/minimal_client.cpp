@@ -48,7 +48,7 @@ extern "C" int InitializeInjection() {
     for (CUpti_CallbackId id = 1; id < kIdsPerDomain; ++id) {
       const char* name = nullptr;
       if (cuptiGetCallbackName(domain, id, &name) == CUPTI_SUCCESS && name != nullptr &&
-          needs_callback(public_name(name))) {
+          needs_callback(name) && call_kind(public_name(name)) != CallKind::kTrivial) {
         cuptiEnableCallback(1, subscriber, domain, id);
       }
     }
