@@ -105,6 +105,26 @@ TEST_F(Output, ABatchCountsEachOfItsCopies) {
   EXPECT_EQ(site.bytes, 8000U);
 }
 
+TEST_F(Output, CallsAreCountedAsTheProgramWroteThem) {
+  process.origins[1].frames = {{text("/lib/libcudart.so"), 1, 0}, {text("/app"), 1, 0}};
+  process.origins[2].frames = {{text("/app"), 2, 0}};
+  call("cuLibraryLoadData", 0, 1).origin = 1;
+  for (const ContentId origin : {1, 0, 0, 2}) call("cuLaunchKernel", 1, 2).origin = origin;
+  const std::uint16_t launch = process.calls.back().function;
+  const std::uint16_t query = call("cudaStreamQuery", 2, 3).function;
+  Json found = findings_to_json(findings());
+  EXPECT_EQ(found["call_counts"],
+            Json({{"cuLaunchKernel", 1}, {"cudaLaunchKernel", 3}, {"cudaStreamQuery", 1}}));
+  EXPECT_EQ(found["quick_calls_counted"], false);
+
+  process.format = 4;
+  process.call_counts = {{launch, 40}, {query, 500}};
+  found = findings_to_json(findings());
+  EXPECT_EQ(found["call_counts"],
+            Json({{"cuLaunchKernel", 10}, {"cudaLaunchKernel", 30}, {"cudaStreamQuery", 500}}));
+  EXPECT_EQ(found["quick_calls_counted"], true);
+}
+
 TEST_F(Output, SaysWhenRecordsWentMissing) {
   call("cudaLaunchKernel", 0, 5);
   const std::string text = summarize(findings(), 10);

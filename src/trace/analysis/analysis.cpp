@@ -74,6 +74,7 @@ std::vector<Stall> Analysis::add(const Process& process, std::size_t most_kept) 
   add_transfers(context);
   add_launches(context);
   add_managed(context);
+  add_call_counts(context);
   return add_stalls(context, most_kept);
 }
 

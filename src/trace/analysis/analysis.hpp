@@ -53,6 +53,7 @@ class Analysis {
   void link_gains();
   void add_transfers(const Context& context);
   void add_launches(const Context& context);
+  void add_call_counts(const Context& context);
   void add_managed(const Context& context);
   void add_notes(const Context& context);
   void add_gaps(const Context& context);

@@ -134,6 +134,8 @@ struct Findings {
   Tally set_up;             // by call
   bool has_window = false;  // the user's, on recording or on replay
   std::uint64_t calls_in_period = 0;
+  std::map<std::string, std::uint64_t> call_counts;  // by function, as the program wrote it
+  bool quick_calls_counted = true;
   Outlook outlook;
   // Each is ranked.
   std::vector<Gain> gains;

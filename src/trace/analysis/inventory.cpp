@@ -69,6 +69,40 @@ void Analysis::add_launches(const Context& context) {
   }
 }
 
+/// The runtime's launches are seen in the driver. So the calls of a driver function are shared out
+/// as its recorded stacks are: among the runtime's name for it, its own, and nobody's.
+void Analysis::add_call_counts(const Context& context) {
+  const Process& process = context.process;
+  const bool is_counted = process.format >= 4;
+  findings_.quick_calls_counted &= is_counted;
+  auto totals = process.call_counts;
+  std::unordered_map<std::uint32_t, std::map<ContentId, std::uint64_t>> calls_by_origin;
+  std::unordered_map<std::uint32_t, ContentId> last_origins;
+  for (const CallRecord& call : process.calls) {
+    const Function& function = process.function(call);
+    if (!function.name.starts_with("cu")) continue;
+    if (!is_counted) ++totals[call.function];
+    if (function.name.starts_with("cuda")) continue;
+    ContentId& origin = last_origins[call.function];
+    if (call.origin != 0) origin = call.origin;
+    if (origin != 0) ++calls_by_origin[call.function][origin];
+  }
+  for (auto [function, remaining] : totals) {
+    const CallRecord call{.function = static_cast<std::uint16_t>(function)};
+    auto& shares = calls_by_origin[function];
+    if (shares.empty()) shares[0] = 1;
+    std::uint64_t unshared = 0;
+    for (const auto& share : shares) unshared += share.second;
+    for (const auto& [origin, share] : shares) {
+      const std::uint64_t calls = share == unshared ? remaining : remaining * share / unshared;
+      remaining -= calls;
+      unshared -= share;
+      const Place& place = context.name_cache.entry(call, origin).place;
+      if (calls > 0 && !place.is_made_by_runtime) findings_.call_counts[place.call] += calls;
+    }
+  }
+}
+
 void Analysis::add_managed(const Context& context) {
   const std::string none;
   for (const ManagedRecord& record : context.process.managed) {

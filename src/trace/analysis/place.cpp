@@ -208,10 +208,12 @@ Place locate(const Process& process, const Symbols& symbols, ContentId origin_id
              const std::string& function) {
   const Origin& origin = process.origin(origin_id);
   Frames frames = frames_of(process, symbols, origin);
+  const bool has_runtime = std::ranges::any_of(frames, is_runtime);
   const std::string call = remove_cuda(frames, function, demangle(process.text(origin.kernel)));
   if (frames.empty()) return {call};
   const auto site = choose_site(frames);
   Place place{call, *site, library_between(frames, site)};
+  place.is_made_by_runtime = has_runtime && !call.starts_with("cuda");
   for (auto caller = std::next(site); caller != frames.cend(); ++caller) {
     if (!is_library(*caller) && place.callers.size() < kMostCallers) {
       place.callers.push_back(*caller);

@@ -195,6 +195,8 @@ Json findings_to_json(const Findings& findings) {
           {"notes", findings.notes},
           {"processes", findings.processes},
           {"calls", findings.calls},
+          {"call_counts", findings.call_counts},
+          {"quick_calls_counted", findings.quick_calls_counted && findings.processes > 0},
           {"records", findings.records},
           {"dropped", findings.dropped},
           {"recorded_us", microseconds(findings.recorded_time)},
