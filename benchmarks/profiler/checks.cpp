@@ -7,7 +7,7 @@
 #include "cuda/check.hpp"
 #include "gate/trial.hpp"
 #include "gate/verdict.hpp"
-#include "trace/analysis/work_index.hpp"
+#include "trace/readers/process.hpp"
 
 namespace stallmap::checks {
 namespace {

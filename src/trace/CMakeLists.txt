@@ -1,24 +1,15 @@
 # The binary finds the recorder and the signal witness here, relative to its own folder, built or installed.
 set(recorder_folder lib/stallmap)
 
-add_library(stallmap_trace_format STATIC format/names.cpp)
+add_library(stallmap_trace_format STATIC format/names.cpp semantics/cuda_rules.cpp)
 target_include_directories(stallmap_trace_format PUBLIC ${PROJECT_SOURCE_DIR}/src)
 
 # Knows nothing of CUDA or CUPTI.
-add_library(stallmap_trace STATIC
-  analysis/analysis.cpp analysis/clocks.cpp analysis/copies.cpp analysis/diagnosis.cpp
-  analysis/findings.cpp analysis/gains.cpp analysis/host_threads.cpp analysis/inventory.cpp
-  analysis/name_cache.cpp analysis/notes.cpp analysis/period.cpp analysis/place.cpp
-  analysis/prediction.cpp analysis/ranking.cpp analysis/schedule.cpp analysis/schedule_builder.cpp
-  analysis/side_effects.cpp analysis/sleeps.cpp analysis/waits.cpp analysis/work_index.cpp
+file(GLOB analysis CONFIGURE_DEPENDS
+  readers/*.cpp model/*.cpp whatif/*.cpp causes/*.cpp findings/*.cpp output/*.cpp)
+add_library(stallmap_trace STATIC ${analysis}
   launch/budget.cpp launch/commands.cpp launch/injection.cpp launch/program.cpp
-  launch/self_trace.cpp launch/shared_folder.cpp launch/signal_relay.cpp launch/window_watch.cpp
-  output/advice.cpp output/against.cpp output/output_folder.cpp output/story.cpp
-  output/summary.cpp output/tables.cpp output/timeline.cpp
-  output/trace_folder.cpp output/wording.cpp
-  saved/command_name.cpp saved/demangle.cpp saved/elf_file.cpp saved/files.cpp
-  saved/format1_checks.cpp saved/manifest.cpp saved/printable.cpp saved/process.cpp
-  saved/read_process.cpp saved/saved_trace.cpp saved/symbols.cpp saved/window.cpp)
+  launch/self_trace.cpp launch/shared_folder.cpp launch/signal_relay.cpp launch/window_watch.cpp)
 target_compile_definitions(stallmap_trace PRIVATE
   STALLMAP_PRIVATE_FOLDER="../${recorder_folder}" STALLMAP_WITNESS="signal-witness")
 target_link_libraries(stallmap_trace PUBLIC stallmap_support stallmap_trace_format ${CMAKE_DL_LIBS})

@@ -1,7 +1,7 @@
 // The input is a binary that a trace's stacks lead into.
 #include "fuzz.hpp"
 #include "trace/launch/injection.hpp"
-#include "trace/saved/elf_file.hpp"
+#include "trace/readers/elf_file.hpp"
 
 void stallmap::fuzz(std::string_view input) {
   using namespace trace;

@@ -1,5 +1,5 @@
 // The input is a saved trace's manifest.
-#include "trace/saved/manifest.hpp"
+#include "trace/readers/manifest.hpp"
 
 #include "fuzz.hpp"
 #include "replay.hpp"
@@ -7,7 +7,7 @@
 
 void stallmap::fuzz(std::string_view input) {
   using namespace trace;
-  static const Replay replay;
+  static const FuzzedTrace replay;
   const std::filesystem::path file = replay.folder() / kManifestFile;
   save(file, input);
   if (!replay.run()) return;

@@ -1,7 +1,7 @@
 // The input is a symbol, as a record file or a binary may give it.
 #include "fuzz.hpp"
-#include "trace/analysis/place.hpp"
-#include "trace/saved/printable.hpp"
+#include "trace/model/place.hpp"
+#include "trace/readers/printable.hpp"
 
 void stallmap::fuzz(std::string_view input) {
   using namespace trace;

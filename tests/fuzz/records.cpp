@@ -2,7 +2,7 @@
 #include "fuzz.hpp"
 #include "replay.hpp"
 #include "support/errors.hpp"
-#include "trace/saved/symbols.hpp"
+#include "trace/readers/symbols.hpp"
 
 namespace stallmap {
 namespace {
@@ -18,7 +18,7 @@ Addresses addresses_in(const std::filesystem::path& file, Reading reading) {
 }  // namespace
 
 void fuzz(std::string_view input) {
-  static const Replay replay;
+  static const FuzzedTrace replay;
   static const auto file = record_files(replay.folder()).at(0);
   save(file, input);
   // Writing the timeline costs several times as much as the analysis.

@@ -54,12 +54,12 @@ void check_files(const std::filesystem::path& folder, const Findings& findings) 
 
 }  // namespace
 
-Replay::Replay() {
+FuzzedTrace::FuzzedTrace() {
   std::filesystem::copy(SAVED_TRACE, folder());
   std::filesystem::remove(folder() / kFindingsFile);  // a replay would leave it alone
 }
 
-bool Replay::run(bool with_out) const {
+bool FuzzedTrace::run(bool with_out) const {
   Outcome outcome;
   try {
     const SavedTrace trace = open_trace(folder());

@@ -7,9 +7,9 @@
 namespace stallmap::trace {
 
 /// A real saved trace, whose files a fuzzer replaces.
-class Replay {
+class FuzzedTrace {
  public:
-  Replay();
+  FuzzedTrace();
 
   [[nodiscard]] const std::filesystem::path& folder() const { return folder_.path(); }
 

@@ -37,6 +37,17 @@ SMALL_LOOPS = {
     "polling": ["poll"],
     "pool": ["keep"],
 }
+OVERLAPS = {
+    "loader": ["untie"],
+    "stamp": ["own"],
+    "burst": ["first"],
+    "queues": ["turns"],
+    "prefetch": ["ahead"],
+    "buffers": ["double"],
+    "callback": ["aside"],
+}
+# The share of the real gain by which a prediction may be off, and the share of the run time.
+LOOPS = {"small_waits": (SMALL_LOOPS, (0.1, 0.01)), "overlaps": (OVERLAPS, (0.25, 0.02))}
 REALISTIC = ["cupy_heat.py", "jax_regression.py", "torch_detector.py", "torch_audio.py"]
 SMALLEST_GAIN = 0.01
 LARGEST_FACTOR = 1.5
@@ -52,7 +63,7 @@ class Program:
     command: list[str]
     source: str
     lines: dict[str, set[int]] = field(default_factory=dict)  # by cure
-    is_small: bool = False
+    tolerance: tuple[float, float] | None = None
     base: str = "base"
     bound: str = ""
 
@@ -76,12 +87,13 @@ def marked_lines(source: Path) -> dict[str, set[int]]:
 
 
 def own_programs(build: Path) -> list[Program]:
-    marked = marked_lines(CURABLE / "small_waits.cu")
-    small = str(build / "examples/small_waits")
-    programs = [
-        Program(loop, [small, loop], "small_waits.cu", {c: marked[c] for c in cures}, is_small=True)
-        for loop, cures in SMALL_LOOPS.items()
-    ]
+    programs = []
+    for name, (loops, tolerance) in LOOPS.items():
+        marked = marked_lines(CURABLE / f"{name}.cu")
+        for loop, cures in loops.items():
+            words = [str(build / "examples" / name), loop]
+            lines = {cure: marked[cure] for cure in cures}
+            programs.append(Program(loop, words, f"{name}.cu", lines, tolerance))
     for name in ["video_filter.cu", *REALISTIC]:
         source = CURABLE / name
         is_python = source.suffix == ".py"
@@ -136,8 +148,10 @@ def misses_of(
 ) -> list[str]:
     """`best` is the most that any cure or finding really gained."""
     misses = []
-    if program.is_small and abs(predicted - real) > max(real / 10, SMALLEST_GAIN):
-        misses.append("off by over 10%")
+    if program.tolerance:
+        of_gain, of_run = program.tolerance
+        if abs(predicted - real) > max(real * of_gain, of_run):
+            misses.append(f"off by over {of_gain:.0%}")
     if 1 in ranks and not predicted / LARGEST_FACTOR <= real <= predicted * LARGEST_FACTOR:
         misses.append(f"off by over a factor of {LARGEST_FACTOR}")
     if 1 in ranks and real < best - SMALLEST_GAIN:
@@ -173,7 +187,7 @@ def score(program: Program, findings: Findings, times: dict[str, float]) -> list
         misses = misses_of(program, predicted, reals[cures], ranks, best)
         if not findings["gains"] and reals[cures] >= LARGEST_FACTOR * SMALLEST_GAIN:
             misses.append("not found")
-        verdict = "met" if ranks or program.is_small else "no target"
+        verdict = "met" if ranks or program.tolerance else "no target"
         prediction = f"{predicted:.1%}{batched_of(program, findings, cures)}"
         cells = ", ".join(map(str, ranks)), prediction, f"{reals[cures]:.1%}"
         verdict = "MISSED: " + ", ".join(misses) if misses else verdict
@@ -223,6 +237,10 @@ def measure(program: Program, options: argparse.Namespace) -> list[list[str]]:
         # Replaying makes it again, and it is most of the folder's size.
         (out / "timeline.json").unlink(missing_ok=True)
         findings = json.loads((out / "findings.json").read_text())
+    if program.name not in OVERLAPS:
+        # The other programs' cures remove waits, so they cannot time a reordering.
+        findings["gains"] = [gain for gain in findings["gains"] if not gain["reorders"]]
+        findings["stalls"] = [row for row in findings["stalls"] if row["held"] == "host"]
     untraced = folder / "untraced.txt"
     if program.lines and not options.rescore:
         variants = [program.base, *map("+".join, variants_of(program, findings))]

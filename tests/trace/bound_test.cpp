@@ -5,7 +5,7 @@
 namespace stallmap::trace {
 namespace {
 
-TEST(Bound, AGpuBoundProgramIsToldWhatWasNotExamined) {
+TEST(Bound, AGpuBoundProgramIsToldThatNoCureHelps) {
   const Findings findings = expect_findings(
       [](ToyProgram& program) {
         program.launch(20'000);
@@ -13,7 +13,7 @@ TEST(Bound, AGpuBoundProgramIsToldWhatWasNotExamined) {
       },
       {});
   EXPECT_EQ(findings.outlook.bound, Bound::kGpu);
-  EXPECT_TRUE(mentions(summarize(findings, 10), "did not examine whether kernels and copies"));
+  EXPECT_TRUE(mentions(summarize(findings, 10), "No cure is worth making"));
   EXPECT_TRUE(mentions(summarize(findings, 10, Listing::kEverySite), "1. 1 s in cudaStream"));
 }
 

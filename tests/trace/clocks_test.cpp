@@ -1,4 +1,4 @@
-#include "trace/analysis/clocks.hpp"
+#include "trace/model/clocks.hpp"
 
 #include <cmath>
 #include <functional>

@@ -5,9 +5,8 @@
 
 #include "shell.hpp"
 #include "support/errors.hpp"
-#include "trace/analysis/analysis.hpp"
-#include "trace/analysis/clocks.hpp"
-#include "trace/output/advice.hpp"
+#include "trace/findings/analysis.hpp"
+#include "trace/model/clocks.hpp"
 #include "trace/output/summary.hpp"
 #include "trace/output/timeline.hpp"
 
@@ -83,9 +82,10 @@ using Advising = Shell;
 
 TEST_F(Advising, EveryCommandThatItPrintsSelectsCases) {
   std::set<std::string> commands;
-  const auto add = [&](Cause cause, const char* call, Memory from = {}, Memory to = {}) {
+  for (const Cause* cause : kCauses) commands.insert(advise({.cause = cause}).command);
+  const auto add = [&](const char* call, Memory from = {}, Memory to = {}) {
     for (const double waiting : {0, 1}) {
-      commands.insert(advise({.cause = cause,
+      commands.insert(advise({.cause = &kSynchronousCopy,
                               .place = {call},
                               .source = from,
                               .destination = to,
@@ -94,37 +94,34 @@ TEST_F(Advising, EveryCommandThatItPrintsSelectsCases) {
                           .command);
     }
   };
-  using enum Cause;
-  for (const char* call : {"cuCtxSynchronize", "cuStreamSynchronize", "cudaEventSynchronize"}) {
-    add(kExplicitSynchronization, call);
+  for (const char* call : {"cuCtxSynchronize", "cuStreamSynchronize", "cudaEventSynchronize",
+                           "cuMemFree", "cuMemFreeHost", "cudaHostUnregister"}) {
+    add(call);
   }
-  for (const char* call : {"cuMemFree", "cuMemFreeHost", "cudaHostUnregister"})
-    add(kMemoryRelease, call);
-  for (const Cause cause : {kFullQueue, kLazyLoading, kOtherThread, kUnexplained})
-    add(cause, "cudaMalloc");
-  add(kSynchronousCopy, "cuMemsetD8", Memory::kUnknown, Memory::kPinned);
-  add(kLegacyStream, "cudaMemcpy2D", Memory::kArray, Memory::kPinned);
-  add(kPageableCopy, "cuMemcpyHtoDAsync", Memory::kPageable, Memory::kManaged);
+  add("cuMemsetD8", Memory::kUnknown, Memory::kPinned);
+  add("cudaMemcpy2D", Memory::kArray, Memory::kPinned);
+  add("cuMemcpyHtoDAsync", Memory::kPageable, Memory::kManaged);
+  commands.erase("");
   for (const std::string& command : commands) {
     EXPECT_TRUE(mentions(run(command + " --benchmark_list_tests").out, "/")) << command;
   }
 }
 
-using Replay = Shell;
+using Replaying = Shell;
 
-TEST_F(Replay, NeedsAProgramOrATraceButNotBoth) {
+TEST_F(Replaying, NeedsAProgramOrATraceButNotBoth) {
   for (const char* arguments : {"", "--replay . -- true", "--replay nowhere"}) {
     EXPECT_EQ(run(std::string("stallmap trace ") + arguments).status, 2) << arguments;
   }
 }
 
-TEST_F(Replay, RefusesALaterFormat) {
+TEST_F(Replaying, RefusesALaterFormat) {
   const Run result = run(R"(echo '{"format": 5}' >trace.json; stallmap trace --replay .)");
   EXPECT_EQ(result.status, 2);
   EXPECT_TRUE(mentions(result.err, "has format 5"));
 }
 
-TEST_F(Replay, RefusesADamagedManifestInPlainWords) {
+TEST_F(Replaying, RefusesADamagedManifestInPlainWords) {
   const std::string start = R"({"format":1,"command":[],"light":false,"callers":"","notes":[],)";
   const std::string deep = std::string(200'000, '[') + std::string(200'000, ']');
   for (const std::string& text :
@@ -141,7 +138,7 @@ TEST_F(Replay, RefusesADamagedManifestInPlainWords) {
   }
 }
 
-TEST_F(Replay, RefusesAManifestThatIsNoFile) {
+TEST_F(Replaying, RefusesAManifestThatIsNoFile) {
   for (const std::string make : {"mkdir", "mkfifo"}) {
     const Run result =
         run("rm -rf trace.json; " + make + " trace.json; timeout 20 stallmap trace --replay .");
@@ -149,7 +146,7 @@ TEST_F(Replay, RefusesAManifestThatIsNoFile) {
   }
 }
 
-TEST_F(Replay, ReadsATruncatedFileUpToTheCut) {
+TEST_F(Replaying, ReadsATruncatedFileUpToTheCut) {
   std::filesystem::copy(recording("explicit_sync"), folder.path() / "t");
   const Run result = run("truncate -s -3 t/*.records; stallmap trace --replay t");
   EXPECT_EQ(result.status, 2);
@@ -157,7 +154,7 @@ TEST_F(Replay, ReadsATruncatedFileUpToTheCut) {
   EXPECT_TRUE(mentions(result.out, "in cudaStreamSynchronize"));
 }
 
-TEST_F(Replay, AnalysesOrRefusesCorruptedRecords) {
+TEST_F(Replaying, AnalysesOrRefusesCorruptedRecords) {
   const Manifest manifest = read_manifest(recording("other_thread") / kManifestFile);
   const std::string original = content_of(record_files(recording("other_thread")).at(0));
   std::mt19937 random(1);

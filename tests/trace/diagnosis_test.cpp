@@ -27,7 +27,7 @@ TEST_F(Diagnose, SplitsACopyIntoWaitTransferAndStaging) {
   call("cudaMemcpy", 10, 42'250);
   copies(kDevice, kPageable, 1 << 20, kLegacy, 42'000, 42'200);
   const StallSite site = only_stall();
-  EXPECT_EQ(site.cause, Cause::kSynchronousCopy);
+  EXPECT_EQ(site.cause, &kSynchronousCopy);
   EXPECT_EQ(site.waiting, 41'990 * kMicrosecond);
   EXPECT_EQ(site.transfer, 200 * kMicrosecond);
   EXPECT_EQ(site.staging, 50 * kMicrosecond);
@@ -41,7 +41,7 @@ TEST_F(Diagnose, NamesWhatTookMostOfTheWaitAndOnlyInTheCallsStream) {
   kernel("last", kFirst, 20, 10'000, 9'000);
   call("cudaStreamSynchronize", 30, 10'005, kFirst);
   const StallSite site = only_stall();
-  EXPECT_EQ(site.cause, Cause::kExplicitSynchronization);
+  EXPECT_EQ(site.cause, &kExplicitSynchronization);
   EXPECT_EQ(site.evidence, Evidence::kRecorded);
   EXPECT_EQ(awaited(site), "long");
 }
@@ -60,7 +60,7 @@ TEST_F(Diagnose, FollowsAnEventToAnotherStream) {
   kernel("consumer", kFirst, 20, 8'020, 8'005);
   call("cudaStreamSynchronize", 30, 8'025, kFirst);
   const StallSite site = only_stall();
-  EXPECT_EQ(site.cause, Cause::kExplicitSynchronization);
+  EXPECT_EQ(site.cause, &kExplicitSynchronization);
   EXPECT_EQ(awaited(site), "producer");
 }
 
@@ -69,7 +69,7 @@ TEST_F(Diagnose, BlamesTheLegacyStreamForWaitingOnABlockingOne) {
   call("cudaMemcpy", 10, 5'020);
   copies(kDevice, kPinned, 4, kLegacy, 5'005, 5'008);
   const StallSite site = only_stall();
-  EXPECT_EQ(site.cause, Cause::kLegacyStream);
+  EXPECT_EQ(site.cause, &kLegacyStream);
   EXPECT_EQ(site.evidence, Evidence::kInferred);
 }
 
@@ -102,14 +102,14 @@ TEST_F(Diagnose, BlamesASmallUploadThatFoundNoStagingSpace) {
   kernel("long", kFirst, 0, 20'000);
   call("cudaMemcpyAsync", 100, 20'030);
   copies(kPageable, kDevice, 4096, kFirst, 20'500, 20'502);
-  EXPECT_EQ(only_stall().cause, Cause::kPageableCopy);
+  EXPECT_EQ(only_stall().cause, &kPageableCopy);
 }
 
 TEST_F(Diagnose, BlamesAPageableUploadThatLastedAsLongAsItsTransfer) {
   call("cudaMemcpyAsync", 0, 10'000);
   copies(kPageable, kDevice, 64 << 20, kFirst, 150, 10'030);
   const StallSite site = only_stall();
-  EXPECT_EQ(site.cause, Cause::kPageableCopy);
+  EXPECT_EQ(site.cause, &kPageableCopy);
   EXPECT_EQ(site.waiting, 0);
 }
 
@@ -118,7 +118,7 @@ TEST_F(Diagnose, ASlowPinnedCopyWithNoEvidenceIsUnexplained) {
   call("cudaMemcpyAsync", 10, 5'000);
   copies(kPinned, kDevice, 4096, kFirst, 5'002, 5'004);
   const StallSite site = only_stall();
-  EXPECT_EQ(site.cause, Cause::kUnexplained);
+  EXPECT_EQ(site.cause, &kUnexplained);
   EXPECT_EQ(site.evidence, Evidence::kNone);
   EXPECT_EQ(awaited(site), "");
 }
@@ -128,7 +128,7 @@ TEST_F(Diagnose, AReleaseWaitedOnlyIfTheDeviceDrained) {
   kernel("still running", kSecond, 10, 9'000);
   call("cudaFree", 20, 3'000);
   const StallSite site = only_stall();
-  EXPECT_EQ(site.cause, Cause::kMemoryRelease);
+  EXPECT_EQ(site.cause, &kMemoryRelease);
   EXPECT_EQ(site.waiting, 0);
 }
 
@@ -140,7 +140,7 @@ TEST_F(Diagnose, InfersAFullQueueFromItsBacklog) {
   call("cudaLaunchKernel", 5'010, 50'010);
   runs("short", kFirst, 52'002, 52'003);
   const StallSite site = only_stall();
-  EXPECT_EQ(site.cause, Cause::kFullQueue);
+  EXPECT_EQ(site.cause, &kFullQueue);
   EXPECT_EQ(site.evidence, Evidence::kInferred);
   EXPECT_EQ(awaited(site), "long");
 }
@@ -154,7 +154,7 @@ TEST(DiagnoseSmallQueues, AQueueOfAnyCapacityCanBeFull) {
     }
     made_up.call("cudaLaunchKernel", 1'000, 50'010);
     made_up.runs("short", kFirst, 52'002, 52'003);
-    EXPECT_EQ(made_up.findings().stalls.at(0).cause, Cause::kFullQueue) << capacity;
+    EXPECT_EQ(made_up.findings().stalls.at(0).cause, &kFullQueue) << capacity;
   }
 }
 
@@ -172,7 +172,7 @@ TEST_F(Diagnose, AKernelThatCouldNotStartUntilLoadedIsLazyLoading) {
   runs("new", kSecond, 20'010, 20'011);
   call("cudaStreamSynchronize", 200, 20'020, kSecond);
   const StallSite site = only_stall();
-  EXPECT_EQ(site.cause, Cause::kLazyLoading);
+  EXPECT_EQ(site.cause, &kLazyLoading);
   EXPECT_EQ(awaited(site), "unrelated");
 }
 
@@ -198,9 +198,9 @@ TEST_F(Diagnose, BlamesTheThreadThatCameFirstAndLeftAtTheSameMoment) {
   call("cudaLaunchKernel", 2'000, 20'060);
   const Findings found = findings();
   ASSERT_EQ(found.stalls.size(), 3U);
-  EXPECT_EQ(found.stalls[0].cause, Cause::kMemoryRelease);
+  EXPECT_EQ(found.stalls[0].cause, &kMemoryRelease);
   for (const StallSite& victim : std::span(found.stalls).subspan(1)) {
-    EXPECT_EQ(victim.cause, Cause::kOtherThread);
+    EXPECT_EQ(victim.cause, &kOtherThread);
     EXPECT_TRUE(victim.holders.ranked().at(0).first.starts_with("cudaFree"));
   }
 }
@@ -209,7 +209,7 @@ TEST_F(Diagnose, ASynchronizingThreadHoldsNobody) {
   kernel("long", kFirst, 0, 20'000);
   call("cudaStreamSynchronize", 10, 20'010, kFirst).thread = 2;
   call("cudaLaunchKernel", 2'000, 20'020);
-  EXPECT_EQ(findings().stalls.at(1).cause, Cause::kImplicitSynchronization);
+  EXPECT_EQ(findings().stalls.at(1).cause, &kImplicitSynchronization);
 }
 
 TEST_F(Diagnose, SetUpAndTheTracersOwnTimeAreNotBlamed) {
@@ -270,7 +270,7 @@ TEST(DiagnoseAnything, PartsAreNeverNegativeAndFitInTheCall) {
     }
     made_up.findings();
     for (const Stall& stall : made_up.stalls) {
-      ASSERT_GE(std::min({stall.waiting, stall.staging, stall.transfer, stall.rest()}), 0);
+      ASSERT_GE(std::min({stall.holdup.waiting, stall.staging, stall.transfer, stall.rest()}), 0);
       ASSERT_LE(stall.lost, stall.call->end - stall.call->start);
       ++checked;
     }

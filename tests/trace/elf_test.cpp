@@ -6,7 +6,7 @@
 #include <fstream>
 
 #include "trace/launch/injection.hpp"
-#include "trace/saved/elf_file.hpp"
+#include "trace/readers/elf_file.hpp"
 
 namespace stallmap::trace {
 namespace {

@@ -108,7 +108,7 @@ TEST(Gain, APollingLoopIsAWait) {
         program.host(2'000);
       },
       {{1}});
-  EXPECT_EQ(findings.stalls.at(0).cause, Cause::kPolling);
+  EXPECT_EQ(findings.stalls.at(0).cause, &kPolling);
   EXPECT_TRUE(mentions(summarize(findings, 10), "docs/calls.md#cudastreamquery\n"));
 }
 
@@ -207,21 +207,21 @@ TEST(Gain, AnyCallThatReturnsAsTheGpuDrainsHasWaited) {
         program.host(2'000);
       },
       {{1}});
-  EXPECT_EQ(findings.stalls.at(0).cause, Cause::kImplicitSynchronization);
+  EXPECT_EQ(findings.stalls.at(0).cause, &kImplicitSynchronization);
 }
 
 TEST(Gain, ASlowCallBesideWorkHasNotWaited) {
   MadeUp trace;
   trace.kernel("solve", kFirst, 0, 6'000);
   trace.call("cuGraphUpload", 10, 10'000);
-  EXPECT_EQ(trace.findings().stalls.at(0).cause, Cause::kUnexplained);
+  EXPECT_EQ(trace.findings().stalls.at(0).cause, &kUnexplained);
 }
 
 TEST(Gain, AShortKernelThatEndsWithASlowCallExplainsNothing) {
   MadeUp trace;
   trace.kernel("brief", kFirst, 0, 9'990, 9'980);
   trace.call("cuGraphUpload", 10, 10'000);
-  EXPECT_EQ(trace.findings().stalls.at(0).cause, Cause::kUnexplained);
+  EXPECT_EQ(trace.findings().stalls.at(0).cause, &kUnexplained);
 }
 
 TEST(Gain, PinningShortensTheTransferToTheTracesOwnPinnedRate) {

@@ -4,8 +4,8 @@
 #include "shell.hpp"
 #include "trace/output/tables.hpp"
 #include "trace/output/trace_folder.hpp"
+#include "trace/readers/command_name.hpp"
 #include "trace/recorder/record_file.hpp"
-#include "trace/saved/command_name.hpp"
 
 namespace stallmap::trace {
 namespace {

@@ -2,8 +2,9 @@
 
 #include <string>
 
-#include "trace/analysis/analysis.hpp"
-#include "trace/analysis/sleeps.hpp"
+#include "trace/findings/analysis.hpp"
+#include "trace/model/sleeps.hpp"
+#include "trace/readers/manifest.hpp"
 
 namespace stallmap::trace {
 
@@ -19,6 +20,7 @@ class MadeUp {
     process.pid = 42;
     process.program = "made-up";
     process.finished = true;
+    process.facts = ~unsigned{kCallCountFacts};
     process.started = at(0);
     manifest.ending = Ending{};
     for (const auto& [stream, kind] : {std::pair{kLegacy, StreamFlags::kLegacy},
@@ -40,7 +42,7 @@ class MadeUp {
   CallRecord& call(const std::string& name, Nanoseconds start, Nanoseconds end,
                    std::uint32_t stream = kUnknownStream) {
     const auto function = static_cast<std::uint16_t>(text(name));
-    process.functions[function] = {name, call_kind(name)};
+    if (!process.functions.contains(function)) process.functions[function] = {name};
     return process.calls.emplace_back(
         CallRecord{{}, 1, at(start), at(end), 0, ++correlation_, function, 0, 0, stream});
   }
@@ -77,7 +79,7 @@ class MadeUp {
 
   Process process;
   Manifest manifest;
-  std::vector<Stall> stalls;
+  std::vector<RatedStall> stalls;
 
  private:
   std::uint32_t correlation_ = 0;

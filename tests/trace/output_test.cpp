@@ -7,7 +7,6 @@
 #include "shell.hpp"
 #include "support/csv.hpp"
 #include "trace/launch/injection.hpp"
-#include "trace/output/advice.hpp"
 #include "trace/output/summary.hpp"
 #include "trace/output/tables.hpp"
 #include "trace/output/timeline.hpp"
@@ -117,7 +116,7 @@ TEST_F(Output, CallsAreCountedAsTheProgramWroteThem) {
             Json({{"cuLaunchKernel", 1}, {"cudaLaunchKernel", 3}, {"cudaStreamQuery", 1}}));
   EXPECT_EQ(found["quick_calls_counted"], false);
 
-  process.format = 4;
+  process.facts |= kCallCountFacts;
   process.call_counts = {{launch, 40}, {query, 500}};
   found = findings_to_json(findings());
   EXPECT_EQ(found["call_counts"],
@@ -134,23 +133,12 @@ TEST_F(Output, SaysWhenRecordsWentMissing) {
 
 TEST(Advice, PointsAtTheVeryFunctionOrAtOneThatWaitsAlike) {
   const auto reference = [](const std::string& call) {
-    return advise({.cause = Cause::kSynchronousCopy, .place = {call}}).reference;
+    return advise({.cause = &kSynchronousCopy, .place = {call}}).reference;
   };
   EXPECT_EQ(reference("cudaMemcpy2DAsync"), "docs/calls.md#cudamemcpy2dasync");
   EXPECT_EQ(reference("cuStreamQuery"), "docs/calls.md#cudastreamquery");
   EXPECT_EQ(reference("cuMemcpyDtoH"), "docs/calls.md#cudamemcpy");
   EXPECT_EQ(reference("cuModuleUnload"), "");
-}
-
-TEST(Advice, PointsOnlyAtFunctionsThatAStoredRunHasMeasured) {
-  std::string rows;
-  for (const auto& entry :
-       std::filesystem::recursive_directory_iterator(SOURCE_FOLDER "/results")) {
-    if (entry.path().filename() == "blocking.csv") rows += content_of(entry.path());
-  }
-  for (const std::string_view function : measured_functions()) {
-    EXPECT_NE(rows.find("," + std::string(function) + ","), std::string::npos) << function;
-  }
 }
 
 }  // namespace

@@ -7,8 +7,8 @@
 #include <fstream>
 #include <thread>
 
-#include "trace/analysis/place.hpp"
 #include "trace/launch/injection.hpp"
+#include "trace/model/place.hpp"
 #include "trace/recorder/call_counter.hpp"
 #include "trace/recorder/nvtx_ranges.hpp"
 #include "trace/recorder/origin.hpp"
@@ -124,7 +124,8 @@ TEST_F(Recording, NamesTheLineThatCalled) {
   const Process process = read_back();
   Addresses addresses;
   collect_addresses(process, addresses);
-  const Symbols symbols = symbols_from_json(symbols_to_json(resolve_symbols(addresses).symbols));
+  write_manifest(folder.path() / kManifestFile, {.symbols = resolve_symbols(addresses).symbols});
+  const Symbols symbols = read_manifest(folder.path() / kManifestFile).symbols;
   const Place place = locate(process, symbols, origin, "cuInit");
   EXPECT_TRUE(place.site.file.ends_with("recorder_test.cpp")) << place.site.describe();
   EXPECT_EQ(place.site.line, static_cast<std::uint64_t>(line));

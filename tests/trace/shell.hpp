@@ -6,6 +6,7 @@
 #include <fstream>
 #include <sstream>
 
+#include "support/json.hpp"
 #include "trace/launch/injection.hpp"
 
 namespace stallmap::trace {

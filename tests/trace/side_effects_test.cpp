@@ -14,7 +14,7 @@ TEST(HostFunction, TheSlowOneInAnotherStreamIsNamedAndNothingIsPromised) {
       },
       {});
   const StallSite& site = findings.stalls.at(0);
-  EXPECT_EQ(site.cause, Cause::kHostFunction);
+  EXPECT_EQ(site.cause, &kHostFunction);
   EXPECT_EQ(site.awaited.ranked().at(0).first, "a host function from main at toy.py:1");
   EXPECT_TRUE(mentions(summarize(findings, 10), "Waits whose gain cannot be told"));
 }
@@ -26,7 +26,7 @@ TEST(HostFunction, OneBesideALongKernelOrInAnUnrelatedStreamIsNotBlamed) {
                                 is_unrelated ? program.host_function(5'000) : program.launch(5'000);
                                 program.synchronize(2);
                               }).traced();
-    EXPECT_EQ(findings.stalls.at(0).cause, Cause::kExplicitSynchronization);
+    EXPECT_EQ(findings.stalls.at(0).cause, &kExplicitSynchronization);
   }
 }
 
@@ -34,7 +34,7 @@ TEST(Pool, KeepingItGainsTheTrimmingAndTheRefillingButNotTheWait) {
   for (const Nanoseconds work : {100, 5'000}) {
     const ToyStep step = [=](ToyProgram& program) { program.use_pool(work); };
     const Findings findings = loop(step).traced();
-    const auto site = std::ranges::find(findings.stalls, Cause::kPoolTrimming, &StallSite::cause);
+    const auto site = std::ranges::find(findings.stalls, &kPoolTrimming, &StallSite::cause);
     ASSERT_NE(site, findings.stalls.end());
     const double real = real_gain(step, {1});
     EXPECT_NEAR(site->gain_alone.value(), real, real / 10) << work;
@@ -45,7 +45,7 @@ TEST(Pool, ASlowSynchronizationAfterNoReleaseIsNoTrimming) {
   MadeUp trace;
   trace.kernel("solve", kFirst, 0, 100);
   trace.call("cudaStreamSynchronize", 10, 3'000, kFirst);
-  EXPECT_EQ(trace.findings().stalls.at(0).cause, Cause::kExplicitSynchronization);
+  EXPECT_EQ(trace.findings().stalls.at(0).cause, &kExplicitSynchronization);
 }
 
 TEST(Graph, AFirstLaunchIsBlamedOnlyIfLaterOnesAreQuicker) {
@@ -56,7 +56,7 @@ TEST(Graph, AFirstLaunchIsBlamedOnlyIfLaterOnesAreQuicker) {
       trace.call("cudaGraphLaunch", start, start + (start == 100 ? 2'000 : later)).subject = 9;
     }
     const Findings findings = trace.findings();
-    EXPECT_EQ(std::ranges::count(findings.stalls, Cause::kFirstGraphLaunch, &StallSite::cause),
+    EXPECT_EQ(std::ranges::count(findings.stalls, &kFirstGraphLaunch, &StallSite::cause),
               later == 20 ? 1 : 0);
   }
 }
@@ -79,7 +79,7 @@ Findings launches_of_a_large_graph(const std::vector<Nanoseconds>& lengths,
   return trace.findings();
 }
 
-std::ptrdiff_t sites_of(Cause cause, const Findings& findings) {
+std::ptrdiff_t sites_of(const Cause* cause, const Findings& findings) {
   return std::ranges::count(findings.stalls, cause, &StallSite::cause);
 }
 
@@ -89,8 +89,8 @@ TEST(Graph, TheCostOfRecordingItsNodesIsNeitherBlamedNorHidesAFirstLaunch) {
     std::vector<Nanoseconds> lengths(10, recording);
     lengths.front() += 1'500;
     const Findings findings = launches_of_a_large_graph(lengths, 10);
-    EXPECT_EQ(sites_of(Cause::kUnexplained, findings), 0);
-    EXPECT_EQ(sites_of(Cause::kFirstGraphLaunch, findings), 1);
+    EXPECT_EQ(sites_of(&kUnexplained, findings), 0);
+    EXPECT_EQ(sites_of(&kFirstGraphLaunch, findings), 1);
     EXPECT_EQ(findings.outlook.bound, Bound::kGpu);
   }
 }
@@ -98,21 +98,21 @@ TEST(Graph, TheCostOfRecordingItsNodesIsNeitherBlamedNorHidesAFirstLaunch) {
 TEST(Graph, TheScatterOfThatCostIsNoFirstLaunch) {
   std::vector<Nanoseconds> lengths(30, 2'600);
   for (std::size_t first = 0; first < lengths.size(); first += 3) lengths[first] += 250;
-  EXPECT_EQ(sites_of(Cause::kFirstGraphLaunch, launches_of_a_large_graph(lengths, 3)), 0);
+  EXPECT_EQ(sites_of(&kFirstGraphLaunch, launches_of_a_large_graph(lengths, 3)), 0);
 }
 
 TEST(Graph, ALaterLaunchIsBlamedOnlyBeyondWhatItsRecordingCanTake) {
   for (const Nanoseconds slowest : {5'500, 9'000}) {
     std::vector<Nanoseconds> lengths(10, 1'500);
     lengths[4] = lengths[7] = slowest;
-    EXPECT_EQ(sites_of(Cause::kUnexplained, launches_of_a_large_graph(lengths, 10)),
+    EXPECT_EQ(sites_of(&kUnexplained, launches_of_a_large_graph(lengths, 10)),
               slowest == 9'000 ? 1 : 0);
   }
 }
 
 TEST(Graph, OneThatIsMadeForEveryLaunchIsBlamed) {
   const Findings findings = launches_of_a_large_graph(std::vector<Nanoseconds>(10, 4'700), 1);
-  EXPECT_EQ(sites_of(Cause::kFirstGraphLaunch, findings), 1);
+  EXPECT_EQ(sites_of(&kFirstGraphLaunch, findings), 1);
   EXPECT_EQ(findings.outlook.bound, Bound::kStalls);
 }
 

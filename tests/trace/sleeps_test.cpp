@@ -11,7 +11,7 @@ TEST(Sleep, OneThatEndsWithTheGpusWorkIsAWaitForIt) {
         program.host(6'000);
       },
       {{1}});
-  EXPECT_EQ(findings.stalls.at(0).cause, Cause::kSleepForGpu);
+  EXPECT_EQ(findings.stalls.at(0).cause, &kWaitForGpu);
   EXPECT_EQ(findings.calls, 52U);
 }
 
@@ -58,8 +58,7 @@ TEST(Sleep, AWaitBesideASlowProducerGainsNothingAlone) {
     const double real = run({}).run_time() - run({line}).run_time();
     EXPECT_NEAR(site.gain_alone.value(), real, std::max(real / 10, 10e6)) << line;
   }
-  EXPECT_EQ(findings.stalls.at(findings.gains.at(0).lines.at(0).at(0)).cause,
-            Cause::kSleepForInput);
+  EXPECT_EQ(findings.stalls.at(findings.gains.at(0).lines.at(0).at(0)).cause, &kWaitForInput);
 }
 
 TEST(Sleep, AShortRequestIsHostCodeAndHoldsNoGainBack) {
@@ -109,7 +108,7 @@ TEST(Sleep, OneThatEndsWhileWorkIsStillQueuedIsNoWaitForTheGpu) {
                               for (int count = 0; count < 30; ++count) program.launch(100);
                               program.sleep(1, 2'000);
                             }).traced();
-  EXPECT_EQ(std::ranges::count(findings.stalls, Cause::kSleepForGpu, &StallSite::cause), 0);
+  EXPECT_EQ(std::ranges::count(findings.stalls, &kWaitForGpu, &StallSite::cause), 0);
   EXPECT_TRUE(findings.gains.empty());
 }
 

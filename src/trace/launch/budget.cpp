@@ -7,7 +7,7 @@
 #include <csignal>
 #include <fstream>
 
-#include "trace/saved/manifest.hpp"
+#include "trace/readers/manifest.hpp"
 
 namespace stallmap::trace {
 namespace {

@@ -12,8 +12,8 @@
 #include "trace/output/against.hpp"
 #include "trace/output/summary.hpp"
 #include "trace/output/trace_folder.hpp"
-#include "trace/saved/command_name.hpp"
-#include "trace/saved/files.hpp"
+#include "trace/readers/command_name.hpp"
+#include "trace/readers/files.hpp"
 
 namespace stallmap::trace {
 namespace {

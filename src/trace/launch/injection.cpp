@@ -6,7 +6,7 @@
 #include <cstdlib>
 
 #include "support/file.hpp"
-#include "trace/saved/files.hpp"
+#include "trace/readers/files.hpp"
 
 namespace stallmap::trace {
 namespace {

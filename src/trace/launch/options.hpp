@@ -4,7 +4,7 @@
 #include <string>
 
 #include "support/text.hpp"
-#include "trace/analysis/period.hpp"
+#include "trace/model/period.hpp"
 
 namespace stallmap::trace {
 

@@ -13,7 +13,7 @@
 
 #include "support/file.hpp"
 #include "trace/launch/signal_relay.hpp"
-#include "trace/saved/printable.hpp"
+#include "trace/readers/printable.hpp"
 
 namespace stallmap::trace {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "trace/launch/held_signals.hpp"
-#include "trace/saved/manifest.hpp"
+#include "trace/readers/manifest.hpp"
 
 namespace stallmap::trace {
 

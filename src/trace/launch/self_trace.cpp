@@ -5,8 +5,8 @@
 
 #include <cstdlib>
 
-#include "trace/analysis/clocks.hpp"
 #include "trace/launch/injection.hpp"
+#include "trace/model/clocks.hpp"
 
 namespace stallmap::trace {
 

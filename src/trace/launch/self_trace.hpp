@@ -1,7 +1,7 @@
 #pragma once
 
 #include "support/file.hpp"
-#include "trace/saved/process.hpp"
+#include "trace/readers/process.hpp"
 
 namespace stallmap::trace {
 

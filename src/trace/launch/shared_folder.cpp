@@ -5,7 +5,7 @@
 #include <sys/file.h>
 
 #include "trace/output/trace_folder.hpp"
-#include "trace/saved/files.hpp"
+#include "trace/readers/files.hpp"
 
 namespace stallmap::trace {
 namespace {

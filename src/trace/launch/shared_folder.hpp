@@ -1,7 +1,7 @@
 #pragma once
 
 #include "support/file.hpp"
-#include "trace/saved/manifest.hpp"
+#include "trace/readers/manifest.hpp"
 
 namespace stallmap::trace {
 

@@ -6,7 +6,7 @@
 
 #include "support/file.hpp"
 #include "trace/launch/held_signals.hpp"
-#include "trace/saved/manifest.hpp"
+#include "trace/readers/manifest.hpp"
 
 namespace stallmap::trace {
 

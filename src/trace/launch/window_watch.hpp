@@ -4,8 +4,8 @@
 #include <functional>
 
 #include "support/file.hpp"
-#include "trace/analysis/period.hpp"
 #include "trace/launch/program.hpp"
+#include "trace/model/period.hpp"
 
 namespace stallmap::trace {
 

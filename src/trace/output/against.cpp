@@ -34,7 +34,7 @@ std::vector<Change> changes_between(const Findings& old, const Findings& now) {
   for (const auto& [findings, side] : {std::pair{&old, &Change::old}, {&now, &Change::now}}) {
     for (const StallSite& site : findings->stalls) {
       const double lost = site.lost_in(Phase::kSteady) + site.short_time;
-      if (lost <= 0) continue;
+      if (lost <= 0 || site.cause->group == CauseGroup::kNoFault) continue;
       // The two programs may lie in different folders.
       Frame frame = site.place.site;
       frame.file = std::filesystem::path(frame.file).filename();

@@ -4,7 +4,7 @@
 
 #include <fstream>
 
-#include "trace/saved/checksum.hpp"
+#include "trace/readers/checksum.hpp"
 
 namespace stallmap::trace {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "support/json.hpp"
 #include "support/text.hpp"
-#include "trace/saved/files.hpp"
+#include "trace/readers/files.hpp"
 
 namespace stallmap::trace {
 

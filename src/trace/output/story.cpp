@@ -1,12 +1,11 @@
 #include "trace/output/story.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <iterator>
 
-#include "trace/analysis/thresholds.hpp"
-#include "trace/output/advice.hpp"
 #include "trace/output/wording.hpp"
 
 namespace stallmap::trace {
@@ -42,6 +41,8 @@ std::string bound_of(const Outlook& outlook) {
       return "The program is bound by its own host code, or by a wait outside CUDA.";
     case Bound::kInput:
       return "The program is bound by its input, which the host waits for outside CUDA.";
+    case Bound::kOverlap:
+      return "The program is bound by GPU work that takes turns and could overlap.";
     case Bound::kUnknown:
       break;
   }
@@ -49,14 +50,39 @@ std::string bound_of(const Outlook& outlook) {
          "record.";
 }
 
+std::string busy_shares_of(const Outlook& outlook) {
+  const auto share = [&](double time) { return format_share(time, outlook.time); };
+  std::string text =
+      fmt::format("Kernels ran for {} of it, uploads for {} and downloads for {}",
+                  share(outlook.in_kernels), share(outlook.uploading), share(outlook.downloading));
+  if (outlook.copying <= 0) return text + ".";
+  return fmt::format("{}; kernels hid {} of the copying.", text,
+                     format_share(outlook.hidden_copying, outlook.copying));
+}
+
+/// The all-clear is the last resort: every cause has looked, and every delay has its reason.
 std::string advice_without_findings(const Findings& findings) {
+  const Outlook& outlook = findings.outlook;
   if (findings.partial) return "The trace is partial, so it cannot rule out other stalls.";
-  if (std::ranges::any_of(findings.stalls,
-                          [&](auto& site) { return has_unknown_gain(site, findings); })) {
+  if (std::ranges::any_of(findings.stalls, &StallSite::has_unknown_gain)) {
     return "No cure is known to gain 1% and 1 ms, but the gain of some waits cannot be told.";
   }
-  return "No wait of the host is worth curing. The tracer did not examine whether kernels and "
-         "copies could overlap more, so the program may still have time to gain.";
+  if (outlook.has_unexplained_delay())
+    return "No cure was found, but work started late for reasons that the trace does not show.";
+  if (!findings.not_examined.empty())
+    return "No cure was found, but not every cause could be examined.";
+  if (outlook.bound != Bound::kGpu) {
+    return "No cure was found. The tracer does not examine what fewer launches or faster host code "
+           "would gain.";
+  }
+  return "No cure is worth making: no wait costs 1%, and more overlap of streams and copies would "
+         "not gain 5%.";
+}
+
+std::string not_examined_of(const Findings& findings) {
+  Strings names;
+  for (const Cause* cause : findings.not_examined) names.emplace_back(cause->name);
+  return join(names, "; ");
 }
 
 void add_idle_time(Strings& asides, const Outlook& outlook) {
@@ -72,6 +98,10 @@ void add_idle_time(Strings& asides, const Outlook& outlook) {
         "them",
         with_share(outlook.idle_between_launches, outlook), format_time(kLongestLaunchGap)));
   }
+  if (outlook.has_unexplained_delay()) {
+    asides.push_back("Late starts that nothing on record explains cost " +
+                     with_share(outlook.unexplained_delay, outlook));
+  }
   if (matters(outlook.idle_unexplained)) {
     asides.push_back(fmt::format(
         "Idle behind something that has no record, such as a host function or another process: {}",
@@ -86,7 +116,7 @@ std::string folded(const Findings& findings, Phase phase, Chosen is_chosen) {
   std::size_t sites = 0;
   const StallSite* first = nullptr;
   for (const StallSite& site : findings.stalls) {
-    if (site.lost_in(phase) <= 0 || !is_chosen(site)) continue;
+    if (site.lost_in(phase) <= 0 || site.cause->holds_gpu() || !is_chosen(site)) continue;
     lost += site.lost_in(phase);
     ++sites;
     if (first == nullptr || site.lost_in(phase) > first->lost_in(phase)) first = &site;
@@ -95,7 +125,7 @@ std::string folded(const Findings& findings, Phase phase, Chosen is_chosen) {
   const std::string behind = leaders(first->awaited);
   return fmt::format("{} at {}, {}in {} ({}) from {}{}{}", format_time(lost),
                      counted(sites, "call site"), sites == 1 ? "" : "most ", first->place.call,
-                     name_of(first->cause), first->place.site.describe(),
+                     first->cause->name, first->place.site.describe(),
                      behind.empty() ? "" : ", behind ", behind);
 }
 
@@ -128,9 +158,15 @@ Strings lead_of(const Findings& findings) {
                   format_share(outlook.busy, outlook.time),
                   findings.has_window ? "window" : "steady state", format_time(outlook.time),
                   findings.processes > 1 ? " summed over the processes" : ""),
-      bound_of(outlook),
+      busy_shares_of(outlook), bound_of(outlook),
       fmt::format("Curing every stall would gain {} of the {} that it would take untraced.",
                   with_share(outlook.gain, outlook), format_time(outlook.untraced_time))};
+  if (const auto site = std::ranges::find_if(findings.stalls, is_explanation);
+      site != findings.stalls.end()) {
+    lead.push_back(fmt::format(
+        "Kernels in different streams cannot overlap, because {} fills the GPU. That is no fault.",
+        leaders(site->awaited)));
+  }
   if (findings.gains.empty()) lead.push_back(advice_without_findings(findings));
   if (!findings.gains.empty() && outlook.bound == Bound::kHostCode) {
     lead.emplace_back(
@@ -144,8 +180,15 @@ std::string headline_of(const Gain& gain, const Findings& findings) {
   const bool may_await_input = findings.outlook.bound == Bound::kHostCode;
   std::string amount =
       (may_await_input ? "Gain at most " : "Gain ") + with_share(gain.gain, findings.outlook);
-  if (gain.lines.size() == 1) return amount;
-  return fmt::format("{} from curing {} lines together", amount, gain.lines.size());
+  if (gain.lines.size() > 1)
+    amount += fmt::format(" from curing {} lines together", gain.lines.size());
+  if (!gain.after.empty()) {
+    amount += fmt::format(" after curing finding{} {}", gain.after.size() > 1 ? "s" : "",
+                          fmt::join(gain.after, ", "));
+  }
+  return findings.stalls.at(gain.lines.front().front()).cause->holds_gpu()
+             ? amount + ", if the work can be reordered"
+             : amount;
 }
 
 std::vector<std::pair<std::string, std::string>> details_of(const Gain& gain, std::size_t line,
@@ -161,8 +204,12 @@ std::vector<std::pair<std::string, std::string>> details_of(const Gain& gain, st
   for (const std::size_t row : rows) {
     const StallSite& site = findings.stalls.at(row);
     idle += site.gpu_idle.value_or(0);
-    if (&site != &main) more.emplace_back("and", headline_of(site));
-    if (cured->cause == Cause::kExplicitSynchronization && site.cause == Cause::kPageableCopy) {
+    if (&site != &main) {
+      const std::string where = site.place.site.describe();
+      more.emplace_back("and", headline_of(site) +
+                                   (where == main.place.site.describe() ? "" : ", from " + where));
+    }
+    if (cured->cause == &kExplicitSynchronization && site.cause == &kPageableCopy) {
       cured = &site;
     }
   }
@@ -176,21 +223,15 @@ std::vector<std::pair<std::string, std::string>> details_of(const Gain& gain, st
                       fmt::format("alone gains {} if one operation replaces its inner loop",
                                   with_share(*main.gain_batched, findings.outlook)));
   }
-  std::ranges::copy(advise(*cured).details(), std::back_inserter(more));
-  std::erase_if(details,
-                [](const auto& fact) { return fact.first == "cure" || fact.first == "see"; });
+  std::ranges::copy(advice_of(*cured), std::back_inserter(more));
+  std::erase_if(details, [](const auto& fact) {
+    return fact.first == "cure" || fact.first == "only if" || fact.first == "see";
+  });
   details.insert(details.end(), more.begin(), more.end());
   return details;
 }
 
-bool has_unknown_gain(const StallSite& site, const Findings& findings) {
-  if (site.finding != 0) return false;
-  if (site.never_returned) return true;
-  if (!findings.outlook.is_known()) return site.lost_in(Phase::kSteady) >= kSmallestFinding;
-  // A process with no GPU work has no prediction, even if the others have.
-  const double unknown = site.gpu_idle ? site.unseen : site.lost_in(Phase::kSteady);
-  return unknown >= smallest_gain(findings.outlook.untraced_time);
-}
+bool is_explanation(const StallSite& site) { return site.cause->group == CauseGroup::kNoFault; }
 
 Strings asides_of(const Findings& findings) {
   Strings asides;
@@ -199,10 +240,11 @@ Strings asides_of(const Findings& findings) {
     if (!text.empty()) asides.push_back(label + text);
   };
   if (findings.outlook.is_known()) {
+    add("Not examined, since the trace lacks the records: ", not_examined_of(findings));
     add("Waits that gain nothing yet: ", latent_waits(findings));
     add("Harmless waits, whose cure would gain under 1% or 1 ms: ",
         folded(findings, Phase::kSteady, [&](const StallSite& site) {
-          return site.finding == 0 && !site.is_latent && !has_unknown_gain(site, findings);
+          return site.finding == 0 && !site.is_latent && !site.has_unknown_gain;
         }));
   }
   const auto any = [](const StallSite&) { return true; };

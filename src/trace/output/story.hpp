@@ -2,7 +2,7 @@
 
 // The answer that a trace gives. The terminal prints it, and findings.json stores it for the page.
 
-#include "trace/analysis/findings.hpp"
+#include "trace/findings/findings.hpp"
 
 namespace stallmap::trace {
 
@@ -18,8 +18,8 @@ std::vector<std::pair<std::string, std::string>> details_of(const Gain& gain, st
                                                             const Findings& findings,
                                                             std::size_t most_callers);
 
-/// Whether a site must be shown although no gain is known for it.
-bool has_unknown_gain(const StallSite& site, const Findings& findings);
+/// The sites that say why work cannot overlap, where that is no fault.
+bool is_explanation(const StallSite& site);
 
 /// A sentence each for idle time with no call to blame, latent and harmless waits, start-up and
 /// shutdown.

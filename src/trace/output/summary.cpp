@@ -43,9 +43,15 @@ void add_stalls(TextPage& page, const Findings& findings, std::size_t top, Listi
   const bool by_gain = listing == Listing::kByGain;
   if (by_gain) add_gains(page, findings, top);
 
+  if (const auto site = std::ranges::find_if(findings.stalls, is_explanation);
+      by_gain && site != findings.stalls.end()) {
+    page.heading("No gain: " + headline_of(*site));
+    add_details(page, details_of(*site, kShownCallers));
+  }
+
   std::vector<const StallSite*> sites;
   for (const StallSite& site : findings.stalls) {
-    if (!by_gain || has_unknown_gain(site, findings)) sites.push_back(&site);
+    if (!by_gain || site.has_unknown_gain) sites.push_back(&site);
   }
   if (!by_gain || !findings.outlook.is_known()) {
     page.heading(verdict_of(findings));

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "trace/analysis/findings.hpp"
+#include "trace/findings/findings.hpp"
 
 namespace stallmap::trace {
 

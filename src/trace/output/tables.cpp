@@ -7,10 +7,9 @@
 #include <ostream>
 
 #include "support/csv.hpp"
-#include "trace/output/advice.hpp"
 #include "trace/output/story.hpp"
 #include "trace/output/wording.hpp"
-#include "trace/saved/printable.hpp"
+#include "trace/readers/printable.hpp"
 
 namespace stallmap::trace {
 namespace {
@@ -39,10 +38,10 @@ Json joined(Json row, const Json& more) {
 }
 
 Json row_of(const StallSite& site) {
-  const Advice advice = advise(site);
+  const SiteAdvice advice = advise(site);
   const bool any = !site.durations.values.empty();
   return joined(joined({{"call", site.place.call},
-                        {"cause", name_of(site.cause)},
+                        {"cause", site.cause->name},
                         {"evidence", name_of(site.evidence)},
                         {"count", site.durations.values.size()},
                         {"total_us", microseconds(site.lost)},
@@ -73,7 +72,9 @@ Json row_of(const StallSite& site) {
                  {"library_line", leaders(site.library_lines)},
                  {"gain_batched_us", microseconds(site.gain_batched)},
                  {"latent", site.is_latent},
-                 {"reference", advice.reference}});
+                 {"reference", advice.reference},
+                 {"held", site.cause->holds_gpu() ? "GPU" : "host"},
+                 {"condition", advice.condition}});
 }
 
 Json row_of(const TransferSite& site) {
@@ -132,7 +133,7 @@ Json text_of(const Findings& findings) {
     sites.push_back({{"headline", headline_of(site)},
                      {"cause", cause_of(site)},
                      {"details", pairs_of(details_of(site, SIZE_MAX))},
-                     {"gain_unknown", has_unknown_gain(site, findings)}});
+                     {"gain_unknown", site.has_unknown_gain}});
   }
   Json copies = Json::array();
   for (const TransferSite& site : findings.transfers) {
@@ -181,12 +182,20 @@ Json findings_to_json(const Findings& findings) {
   for (const auto& [call, time] : findings.set_up.ranked()) set_up[call] = microseconds(time);
   const Outlook& outlook = findings.outlook;
   const auto if_known = [&](double value) { return outlook.is_known() ? Json(value) : Json(); };
+  const auto share = [&](double part, double whole) {
+    return if_known(whole > 0 ? part / whole : 0);
+  };
+  Strings not_examined;
+  for (const Cause* cause : findings.not_examined) not_examined.emplace_back(cause->name);
   Json gains = Json::array();
   for (const Gain& gain : findings.gains) {
     Strings places;
     for (const auto& rows : gain.lines)
       places.push_back(findings.stalls[rows.front()].place.site.describe());
-    gains.push_back({{"gain_us", microseconds(gain.gain)}, {"places", places}});
+    gains.push_back({{"gain_us", microseconds(gain.gain)},
+                     {"places", places},
+                     {"after", gain.after},
+                     {"reorders", findings.stalls[gain.lines.front().front()].cause->holds_gpu()}});
   }
   return {{"format", kFindingsFormat},
           {"command", findings.command},
@@ -202,12 +211,18 @@ Json findings_to_json(const Findings& findings) {
           {"recorded_us", microseconds(findings.recorded_time)},
           {"minor_us", microseconds(findings.minor_time)},
           {"set_up_us", set_up},
-          {"gpu_busy_share", if_known(outlook.time > 0 ? outlook.busy / outlook.time : 0)},
+          {"gpu_busy_share", share(outlook.busy, outlook.time)},
+          {"kernel_busy_share", share(outlook.in_kernels, outlook.time)},
+          {"upload_busy_share", share(outlook.uploading, outlook.time)},
+          {"download_busy_share", share(outlook.downloading, outlook.time)},
+          {"hidden_copy_share", share(outlook.hidden_copying, outlook.copying)},
+          {"not_examined", not_examined},
           {"bound", name_of(outlook.bound)},
           {"steady_us", if_known(microseconds(outlook.time))},
           {"untraced_us", if_known(microseconds(outlook.untraced_time))},
           {"gain_us", if_known(microseconds(outlook.gain))},
           {"latent_gain_us", if_known(microseconds(outlook.latent_gain))},
+          {"unexplained_us", if_known(microseconds(outlook.unexplained_delay))},
           {"gains", gains},
           {kTableNames[0], rows_of(findings.stalls)},
           {kTableNames[1], rows_of(findings.transfers)},

@@ -3,7 +3,7 @@
 #include <array>
 
 #include "support/json.hpp"
-#include "trace/analysis/findings.hpp"
+#include "trace/findings/findings.hpp"
 #include "trace/output/output_folder.hpp"
 
 namespace stallmap::trace {

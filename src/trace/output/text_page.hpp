@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "trace/saved/printable.hpp"
+#include "trace/readers/printable.hpp"
 
 namespace stallmap::trace {
 

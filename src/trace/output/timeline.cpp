@@ -8,7 +8,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "trace/analysis/work_index.hpp"
+#include "support/json.hpp"
 #include "trace/output/story.hpp"
 
 namespace stallmap::trace {
@@ -62,7 +62,7 @@ class Timeline::ProcessWriter {
     }
   }
 
-  void call(const CallRecord& call, const Stall* stall) {
+  void call(const CallRecord& call, const RatedStall* stall) {
     Json details = Json::object();
     if (call.origin != 0) {
       details = {{"place", name_cache_.entry(call).place.site.describe()},
@@ -70,9 +70,9 @@ class Timeline::ProcessWriter {
     }
     std::string name = name_cache_.entry(call).place.call;
     if (stall != nullptr) {
-      name += fmt::format(": {}", name_of(stall->cause));
+      name += fmt::format(": {}", stall->cause->name);
       details["evidence"] = name_of(stall->evidence);
-      details["waiting_us"] = microseconds(stall->waiting);
+      details["waiting_us"] = microseconds(stall->holdup.waiting);
       details["phase"] = name_of(period_.phase_of({call.start, process_.end_of(call)}));
       if (stall->gain) {
         details["gain_us"] = std::round(*stall->gain) / 1e3;
@@ -197,15 +197,15 @@ void Timeline::add_story(const Findings& findings) {
 void Timeline::finish() { out_ << "\n]}\n"; }
 
 std::size_t Timeline::add(const Process& process, const Symbols& symbols,
-                          const std::vector<Stall>& stalls, std::size_t most_others,
+                          const std::vector<RatedStall>& stalls, std::size_t most_others,
                           const Period& period) {
   if (++processes_ == 1) start_ = microseconds(std::max(process.started, period.start));
   ProcessWriter writer(*this, process, symbols, period);
-  std::unordered_map<const CallRecord*, const Stall*> stalled;
+  std::unordered_map<const CallRecord*, const RatedStall*> stalled;
   std::unordered_set<const void*> targets;
-  for (const Stall& stall : stalls) {
+  for (const RatedStall& stall : stalls) {
     stalled[stall.call] = &stall;
-    targets.insert({stall.call, stall.awaited, stall.holder});
+    targets.insert({stall.call, stall.holdup.main, stall.other});
   }
   const auto needed = [&](const auto& record) { return targets.contains(&record); };
   std::size_t left_out = show_longest(process.calls, most_others, needed, [&](const auto& call) {
@@ -216,9 +216,9 @@ std::size_t Timeline::add(const Process& process, const Symbols& symbols,
       show_longest(process.work, most_others, needed, [&](const auto& work) { writer.work(work); });
   left_out += show_longest(process.managed, most_others, needed,
                            [&](const auto& record) { writer.managed(record); });
-  for (const Stall& stall : stalls) {
-    if (stall.awaited != nullptr) writer.arrow(*stall.call, *stall.awaited);
-    if (stall.holder != nullptr) writer.arrow(*stall.call, *stall.holder);
+  for (const RatedStall& stall : stalls) {
+    if (stall.holdup.main != nullptr) writer.arrow(*stall.call, *stall.holdup.main);
+    if (stall.other != nullptr) writer.arrow(*stall.call, *stall.other);
   }
   return left_out;
 }

@@ -3,7 +3,7 @@
 #include <iosfwd>
 #include <vector>
 
-#include "trace/analysis/name_cache.hpp"
+#include "trace/findings/findings.hpp"
 
 namespace stallmap::trace {
 
@@ -17,8 +17,9 @@ class Timeline {
 
   /// Shows the stalls with what they waited for, and the `most_others` longest calls and as many
   /// pieces of work besides, below a track that marks the period. Returns how many were left out.
-  std::size_t add(const Process& process, const Symbols& symbols, const std::vector<Stall>& stalls,
-                  std::size_t most_others, const Period& period = {});
+  std::size_t add(const Process& process, const Symbols& symbols,
+                  const std::vector<RatedStall>& stalls, std::size_t most_others,
+                  const Period& period = {});
   /// A marker that holds the sentences of the terminal.
   void add_story(const Findings& findings);
   void finish();

@@ -5,12 +5,12 @@
 #include <ostream>
 
 #include "support/errors.hpp"
-#include "trace/analysis/analysis.hpp"
-#include "trace/analysis/clocks.hpp"
-#include "trace/analysis/sleeps.hpp"
+#include "trace/findings/analysis.hpp"
+#include "trace/model/clocks.hpp"
+#include "trace/model/sleeps.hpp"
 #include "trace/output/tables.hpp"
 #include "trace/output/timeline.hpp"
-#include "trace/saved/format1_checks.hpp"
+#include "trace/readers/format1_checks.hpp"
 
 namespace stallmap::trace {
 namespace {

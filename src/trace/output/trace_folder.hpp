@@ -3,8 +3,8 @@
 #include <filesystem>
 #include <optional>
 
-#include "trace/analysis/findings.hpp"
-#include "trace/saved/saved_trace.hpp"
+#include "trace/findings/findings.hpp"
+#include "trace/readers/saved_trace.hpp"
 
 namespace stallmap::trace {
 

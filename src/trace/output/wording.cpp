@@ -2,9 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "trace/analysis/thresholds.hpp"
-#include "trace/output/advice.hpp"
-
 namespace stallmap::trace {
 namespace {
 
@@ -27,7 +24,7 @@ std::string split_of(const StallSite& site) {
 
 std::string calls_of(const StallSite& site) {
   const std::size_t stalled = site.durations.values.size();
-  std::string text = fmt::format("{} stalled", stalled);
+  std::string text = fmt::format("{} {}", stalled, site.cause->holds_gpu() ? "delays" : "stalled");
   if (site.calls > 0) text += fmt::format(" of {}", site.calls);
   if (stalled == 0) return text;
   return text + fmt::format(", median {}, max {}{}", format_time(site.durations.median()),
@@ -78,22 +75,32 @@ std::string direction(Memory source, Memory destination) {
 }
 
 std::string cause_of(const StallSite& site) {
-  std::string name(name_of(site.cause));
+  std::string name(site.cause->name);
   if (site.evidence == Evidence::kNone) return name;
   return name + (site.evidence == Evidence::kRecorded ? " (recorded by CUPTI)"
                                                       : " (inferred from intervals)");
 }
 
+std::vector<std::pair<std::string, std::string>> advice_of(const StallSite& site) {
+  const SiteAdvice advice = advise(site);
+  std::vector<std::pair<std::string, std::string>> all{{"cure", advice.cure},
+                                                       {"only if", advice.condition},
+                                                       {"see", advice.reference},
+                                                       {"see", advice.command}};
+  std::erase_if(all, [](const auto& detail) { return detail.second.empty(); });
+  return all;
+}
+
 std::string headline_of(const StallSite& site) {
-  return fmt::format("{} in {}: {}",
-                     format_time(site.lost + (site.finding != 0 ? site.short_time : 0)),
-                     site.place.call, cause_of(site));
+  return fmt::format(
+      "{} {} {}: {}", format_time(site.lost + (site.finding != 0 ? site.short_time : 0)),
+      site.cause->holds_gpu() ? "of delay on the GPU at" : "in", site.place.call, cause_of(site));
 }
 
 std::vector<std::pair<std::string, std::string>> details_of(const StallSite& site,
                                                             std::size_t most_callers) {
   std::vector<std::pair<std::string, std::string>> details;
-  const auto add = [&](const char* label, const std::string& value) {
+  const auto add = [&](std::string_view label, const std::string& value) {
     if (!value.empty()) details.emplace_back(label, value);
   };
   add("where", site.place.site.describe());
@@ -112,10 +119,11 @@ std::vector<std::pair<std::string, std::string>> details_of(const StallSite& sit
   if (site.bytes != 0) {
     add("bytes", format_bytes(site.bytes) + ", " + direction(site.source, site.destination));
   }
-  add("time", split_of(site));
-  add("behind", leaders(site.awaited));
-  add("held by", leaders(site.holders));
-  for (auto& detail : advise(site).details()) details.push_back(std::move(detail));
+  if (!site.cause->holds_gpu()) add("time", split_of(site));
+  if (!site.cause->holds_gpu()) add("behind", leaders(site.awaited));
+  add(site.cause->other_party, leaders(site.holders));
+  if (site.cause->holds_gpu()) add("running", leaders(site.awaited));
+  for (auto& detail : advice_of(site)) details.push_back(std::move(detail));
   return details;
 }
 
@@ -131,15 +139,19 @@ std::string verdict_of(const Findings& findings) {
   if (findings.has_window && findings.calls_in_period == 0) {
     return "The window holds no CUDA call, so there is no telling whether the program stalls.";
   }
-  if (findings.stalls.empty()) {
-    return findings.partial
-               ? "The trace is partial, so it cannot rule out stalls. Its records show none."
-               : fmt::format("No stalls: no call site lost {}.", format_time(kSmallestFinding));
-  }
   double lost = 0;
-  for (const StallSite& site : findings.stalls) lost += site.lost;
-  return fmt::format("Host time lost: {} at {}", format_time(lost),
-                     counted(findings.stalls.size(), "call site"));
+  std::size_t sites = 0;
+  for (const StallSite& site : findings.stalls) {
+    if (site.cause->holds_gpu()) continue;
+    lost += site.lost;
+    ++sites;
+  }
+  if (sites > 0)
+    return fmt::format("Host time lost: {} at {}", format_time(lost), counted(sites, "call site"));
+  return findings.partial
+             ? "The trace is partial, so it cannot rule out stalls. Its records show none."
+             : fmt::format("No stalls of the host: no call site lost {}.",
+                           format_time(kSmallestFinding));
 }
 
 std::string set_up_of(const Findings& findings) {

@@ -3,7 +3,7 @@
 #include <array>
 #include <string>
 
-#include "trace/analysis/findings.hpp"
+#include "trace/findings/findings.hpp"
 
 namespace stallmap::trace {
 
@@ -43,6 +43,9 @@ std::string headline_of(const StallSite& site);
 /// The facts about a site, each with its label, with at most `most_callers` of its callers.
 std::vector<std::pair<std::string, std::string>> details_of(const StallSite& site,
                                                             std::size_t most_callers);
+
+/// Its cure, the condition of that, and where to read more, each with its label.
+std::vector<std::pair<std::string, std::string>> advice_of(const StallSite& site);
 
 /// How much was recorded, and how much dropped.
 std::string coverage_of(const Findings& findings);

@@ -10,6 +10,7 @@
 #include "trace/recorder/live_window.hpp"
 #include "trace/recorder/pool_addresses.hpp"
 #include "trace/recorder/sleep_watch.hpp"
+#include "trace/semantics/cuda_rules.hpp"
 
 namespace stallmap::trace {
 

@@ -23,14 +23,14 @@ namespace {
 constexpr std::size_t kMostOpenRanges = 1024;
 constexpr std::size_t kLongestRangeName = 256;
 
-struct Range {
+struct NvtxRange {
   std::string name;
   nvtxDomainHandle_t domain;
   nvtxRangeId_t order;  // within its thread
 };
 
 struct ThreadRanges {
-  std::vector<Range> pushed;
+  std::vector<NvtxRange> pushed;
   nvtxRangeId_t opened = 0;
   std::uint64_t thread = next_thread++;
   static inline std::atomic<std::uint64_t> next_thread = 1;
@@ -39,7 +39,7 @@ struct ThreadRanges {
 /// Started ranges may be ended by any thread. Never destroyed: threads outlive main.
 struct SharedRanges {
   std::mutex mutex;
-  std::map<nvtxRangeId_t, Range> started;  // by thread, then order
+  std::map<nvtxRangeId_t, NvtxRange> started;  // by thread, then order
   std::set<std::string> registered;
   std::atomic<bool> any_started = false;
   const std::string wanted = setting(kRangeVariable).substr(0, kLongestRangeName);
@@ -99,8 +99,8 @@ const char* register_string(nvtxDomainHandle_t, const Character* text) {
   return create_handle(text);
 }
 
-int depth_in(const std::vector<Range>& pushed, nvtxDomainHandle_t domain) {
-  return static_cast<int>(std::ranges::count(pushed, domain, &Range::domain));
+int depth_in(const std::vector<NvtxRange>& pushed, nvtxDomainHandle_t domain) {
+  return static_cast<int>(std::ranges::count(pushed, domain, &NvtxRange::domain));
 }
 
 template <class Message>
@@ -114,7 +114,7 @@ int push_in(nvtxDomainHandle_t domain, const Message* message) {
 
 int pop_in(nvtxDomainHandle_t domain) {
   auto& pushed = per_thread<ThreadRanges>().pushed;
-  const auto last = std::ranges::find(pushed.rbegin(), pushed.rend(), domain, &Range::domain);
+  const auto last = std::ranges::find(pushed.rbegin(), pushed.rend(), domain, &NvtxRange::domain);
   if (last == pushed.rend()) return -1;
   announce(last->name, false);
   pushed.erase(std::next(last).base());
@@ -173,7 +173,7 @@ class FunctionTable {
 
 std::string enclosing_range() {
   const auto& mine = per_thread<ThreadRanges>();
-  const Range* pushed = mine.pushed.empty() ? nullptr : &mine.pushed.back();
+  const NvtxRange* pushed = mine.pushed.empty() ? nullptr : &mine.pushed.back();
   if (shared().any_started) {
     const std::scoped_lock lock(shared().mutex);
     const auto& started = shared().started;

@@ -28,7 +28,9 @@ int place_in_binary(dl_phdr_info* binary, std::size_t, void* data) {
     for (const auto& segment : std::span(binary->dlpi_phdr, binary->dlpi_phnum)) {
       if (!placement.found && segment.p_type == PT_LOAD &&
           placement.address - binary->dlpi_addr - segment.p_vaddr < segment.p_memsz) {
-        placement = {placement.address - binary->dlpi_addr, binary->dlpi_name, true};
+        placement.address -= binary->dlpi_addr;
+        placement.binary = binary->dlpi_name;
+        placement.found = true;
       }
     }
   }

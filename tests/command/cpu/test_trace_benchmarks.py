@@ -16,7 +16,8 @@ def rescore(stallmap):
     shutil.copytree(BUILD / "tests/trace/recordings/pytorch_loop", folder / "trace")
     stallmap("trace", "--replay", folder / "trace", "--out", "first")
     found = findings(stallmap.folder / "first")
-    upload, log = (gain["gain_us"] / found["untraced_us"] for gain in found["gains"])
+    waits = (gain for gain in found["gains"] if not gain["reorders"])
+    upload, log = (gain["gain_us"] / found["untraced_us"] for gain in waits)
 
     def run(cures, upload_factor=1.0, log_factor=1.0):
         """The real gains are the predicted ones times these factors."""

@@ -48,7 +48,9 @@ def test_released_traces_replay_with_the_findings_they_had(stallmap, released):
                 if row.get("through", "").endswith(BACKWARD):
                     assert row["place"].endswith("pytorch_loop.py:18")
                     row["place"] = row["through"].removesuffix(BACKWARD)
-            found[table] = [[row[column] for column in columns] for row in found[table]]
+            # Version 0.1 looked only at the host's waits.
+            rows = (row for row in found[table] if row.get("held") != "GPU")
+            found[table] = [[row[column] for column in columns] for row in rows]
         assert {key: found[key] for key in expected} == expected, name
 
 
@@ -195,10 +197,10 @@ def test_the_page_and_the_timeline_tell_the_terminals_story(stallmap):
     lines = terminal.partition("Copies and memsets")[0].splitlines()[1:]
     assert len(lines) > 30
     for line in lines:
-        assert re.sub(r"^   (GPU idle|[a-z]*) *", "", line) in page
+        assert re.sub(r"^   (GPU idle|only if|[a-z]*) *", "", line) in page
 
     events = json.loads((stallmap.folder / "t/timeline.json").read_text())["traceEvents"]
     (story,) = (event["args"] for event in events if event["name"] == "findings")
-    assert len(story["gains"]) == 2
+    assert len(story["gains"]) == 3
     headlines = [gain.partition(":")[0] for gain in story["gains"]]
     assert all(text in terminal for text in (*story["lead"], *headlines, *story["asides"]))

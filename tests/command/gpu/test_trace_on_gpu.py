@@ -10,6 +10,7 @@ pytestmark = needs_recorder
 
 WORKLOADS = BUILD / "examples/workloads"
 ODD_WAITS = BUILD / "examples/odd_waits"
+OVERLAPS = BUILD / "examples/overlaps"
 FIVE_STALLS = BUILD / "examples/explicit_sync"
 
 # Seven copies from the device, through the driver alone, so that Python starts quickly.
@@ -185,6 +186,42 @@ def test_a_wait_is_found_whatever_the_call(gpu, wait, call, cause, milliseconds)
     assert all(row["file"].endswith("odd_waits.cu") for row in rows)
     if milliseconds is not None:
         assert sum(row["total_us"] for row in rows) == pytest.approx(milliseconds * 1e3, rel=0.1)
+
+
+def test_releases_that_cannot_wait_hide_no_gain_and_every_call_is_counted(gpu):
+    found = trace(gpu, ODD_WAITS, "releases")
+    (row,) = (row for row in found["stalls"] if row["call"] == "cudaEventSynchronize")
+    assert row["waited_for"] == "busy_for"
+    assert row["gain_alone_us"] >= 25_000
+    assert found["quick_calls_counted"]
+    counts = {"cudaLaunchKernel": 6, "cudaPointerGetAttributes": 5, "cudaFree": 10}
+    assert counts.items() <= found["call_counts"].items()
+    assert not {"cuLaunchKernel", "cuPointerGetAttributes"} & set(found["call_counts"])
+
+
+@pytest.mark.parametrize(
+    ("loop", "cure", "cause"),
+    [
+        ("loader", "untie", "tie to the legacy stream"),
+        ("stamp", "own", "tie to the legacy stream"),
+        ("burst", "first", "copy queued behind other copies"),
+        ("queues", "turns", "shared hardware queue"),
+        ("prefetch", "ahead", "copy in the kernels' stream"),
+        ("buffers", "double", "event that keeps streams apart"),
+        ("callback", "aside", "host function in the work's stream"),
+    ],
+)
+def test_work_that_could_overlap_is_found_and_its_cure_is_clean(gpu, loop, cure, cause):
+    rows = trace(gpu, OVERLAPS, loop, "base")["stalls"]
+    assert {row["cause"] for row in rows if row["finding"] == 1} == {cause}
+    (gpu.folder / "t").rename(gpu.folder / "base")
+    assert trace(gpu, OVERLAPS, loop, cure)["gains"] == []
+
+
+def test_kernels_that_fill_the_gpu_are_explained(gpu):
+    found = trace(gpu, OVERLAPS, "full", "base")
+    assert (found["gains"], found["not_examined"]) == ([], [])
+    assert "kernel that fills the GPU" in {row["cause"] for row in found["stalls"]}
 
 
 def test_later_launches_of_a_large_graph_get_no_blame(gpu):

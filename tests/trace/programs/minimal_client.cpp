@@ -7,6 +7,7 @@
 
 #include "trace/format/names.hpp"
 #include "trace/format/records.hpp"
+#include "trace/semantics/cuda_rules.hpp"
 
 namespace {
 

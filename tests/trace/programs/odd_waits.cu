@@ -75,6 +75,30 @@ void trimming() {
   }
 }
 
+/// None of these releases waits, and a context's event does. The queries are there to be counted.
+void releases() {
+  cudaEvent_t done = nullptr;
+  CUcontext context = nullptr;
+  check(cudaEventCreateWithFlags(&done, cudaEventDisableTiming));
+  check_driver(cuCtxGetCurrent(&context));
+  for (int time = 0; time < kTimes; ++time) {
+    void* scratch = nullptr;
+    cudaPointerAttributes attributes{};
+    check(cudaMallocAsync(&scratch, 1024, idle));
+    check(cudaPointerGetAttributes(&attributes, scratch));
+    busy_for<<<1, 1, 0, working>>>(20);
+    check(cudaFree(nullptr));
+    check(cudaFree(scratch));
+#if CUDA_VERSION >= 12050
+    check_driver(cuCtxRecordEvent(context, done));
+#else
+    check(cudaEventRecord(done, working));
+#endif
+    check(cudaEventSynchronize(done));
+    host_work(10);
+  }
+}
+
 cudaGraph_t graph_of(int kernels, unsigned milliseconds) {
   cudaGraph_t graph = nullptr;
   check(cudaStreamBeginCapture(working, cudaStreamCaptureModeGlobal));
@@ -130,6 +154,7 @@ int main(int argc, char** argv) {
                                                 {"polling", polling},
                                                 {"host-functions", host_functions},
                                                 {"trimming", trimming},
+                                                {"releases", releases},
                                                 {"new-graphs", new_graphs},
                                                 {"serving", serving},
                                                 {"serving-graph", serving_graph}};

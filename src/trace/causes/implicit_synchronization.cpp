@@ -1,0 +1,24 @@
+// Any other long call that returns just as the GPU runs out of work.
+
+#include "trace/causes/causes.hpp"
+
+namespace stallmap::trace {
+namespace {
+
+void examine(Inquiry& inquiry) {
+  for (Stall& stall : inquiry.open_stalls()) {
+    if (stall.holdup.reason == Reason::kHostWait && stall.holdup.accounts_for(stall.lost)) {
+      remove_wait(inquiry, stall, Evidence::kInferred);
+    }
+  }
+}
+
+}  // namespace
+
+const Cause kImplicitSynchronization{
+    "implicit synchronization",
+    CauseGroup::kOwnWait,
+    examine,
+    {"This call waits for the GPU: make it at start-up or shutdown, or while the GPU is idle."}};
+
+}  // namespace stallmap::trace

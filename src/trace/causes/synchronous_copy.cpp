@@ -1,0 +1,38 @@
+// A copy or memset has to finish before its call returns.
+
+#include "trace/causes/causes.hpp"
+
+namespace stallmap::trace {
+namespace {
+
+constexpr Advice kForMemset{"Use cudaMemsetAsync.", Advice::kSameCall};
+constexpr Advice kBetweenHosts{
+    "A copy from host to host always waits: use memcpy, from cudaLaunchHostFunc if it must keep "
+    "its place in the stream.",
+    Advice::kSameCall};
+
+void examine(Inquiry& inquiry) {
+  for (Stall& stall : inquiry.open_stalls()) {
+    const CallKind kind = inquiry.kind(stall);
+    if (!is_transfer(kind)) continue;
+    const bool is_named_async = inquiry.process.function(*stall.call).name.ends_with("Async");
+    const WorkRecord* copy = measure_transfer(inquiry, stall);
+    const bool lacks_record = !is_named_async && stall.lost >= kShortestHold &&
+                              inquiry.graph.work.queued_by(*stall.call).empty();
+    if (copy == nullptr && !lacks_record) continue;
+    if (kind == CallKind::kMemset) stall.advice = &kForMemset;
+    if (copy != nullptr && is_between_hosts(*copy)) stall.advice = &kBetweenHosts;
+    remove_wait(inquiry, stall, is_named_async ? Evidence::kInferred : Evidence::kRecorded);
+  }
+}
+
+}  // namespace
+
+const Cause kSynchronousCopy{"synchronous copy",
+                             CauseGroup::kOwnWait,
+                             examine,
+                             {"Use cudaMemcpyAsync between pinned and device memory, and wait on "
+                              "an event only where the data is needed.",
+                              Advice::kSameCall}};
+
+}  // namespace stallmap::trace
