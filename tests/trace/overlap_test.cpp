@@ -293,24 +293,54 @@ TEST(AllClear, NeedsEveryLateStartToHaveItsReason) {
                        "work started late for reasons that the trace does not show"));
 }
 
-TEST(Model, ReplayingARandomProgramWithNoEditGivesItsRecordedTimes) {
+ToyStreams random_program(unsigned seed) {
   const std::array streams{kLegacy, kBlocking, kOtherBlocking, kFirst, kSecond};
-  for (unsigned seed = 0; seed < 60; ++seed) {
+  std::mt19937 random(seed);
+  ToyStreams toy(1 + seed % 8);
+  for (int count = 0; count < 120; ++count) {
+    const std::uint32_t stream = streams.at(random() % streams.size());
+    const auto time = static_cast<Nanoseconds>(1 + random() % 2'000);
+    const auto choice = random() % 20;
+    if (choice < 8) toy.launch(1, stream, time, choice == 0);
+    if (choice == 8 || choice == 9) toy.upload(2, stream, time);
+    if (choice == 10) toy.download(3, stream, time);
+    if (choice > 10 && choice < 15) toy.record(4, stream, choice % 3);
+    if (choice >= 15 && choice < 18) toy.wait(5, stream, choice % 3);
+    if (choice == 18) toy.function(6, stream, time);
+    if (choice == 19) toy.drain(7);
+  }
+  toy.drain(kLastLine);
+  return toy;
+}
+
+TEST(Model, AnyTimesGiveGainsWithinTheRun) {
+  std::size_t gains = 0;
+  for (unsigned seed = 0; seed < 200; ++seed) {
+    ToyStreams toy = random_program(seed);
     std::mt19937 random(seed);
-    ToyStreams toy(1 + seed % 8);
-    for (int count = 0; count < 120; ++count) {
-      const std::uint32_t stream = streams.at(random() % streams.size());
-      const auto time = static_cast<Nanoseconds>(1 + random() % 2'000);
-      const auto choice = random() % 20;
-      if (choice < 8) toy.launch(1, stream, time, choice == 0);
-      if (choice == 8 || choice == 9) toy.upload(2, stream, time);
-      if (choice == 10) toy.download(3, stream, time);
-      if (choice > 10 && choice < 15) toy.record(4, stream, choice % 3);
-      if (choice >= 15 && choice < 18) toy.wait(5, stream, choice % 3);
-      if (choice == 18) toy.function(6, stream, time);
-      if (choice == 19) toy.drain(7);
+    for (unsigned change = 0; change < seed % 20; ++change) {
+      const auto shift = static_cast<Nanoseconds>(random() % 4'000'000) - 2'000'000;
+      WorkRecord& work = toy.process.work.at(random() % toy.process.work.size());
+      work.start += shift;
+      work.end += shift;
+      CallRecord& call = toy.process.calls.at(random() % toy.process.calls.size());
+      call.end += std::abs(shift);
+      call.thread = change % 3;
     }
-    toy.drain(kLastLine);
+    const Findings findings = toy.traced();
+    ASSERT_TRUE(mentions(summarize(findings, 10), "The GPU was busy")) << seed;
+    for (const Gain& gain : findings.gains) {
+      ASSERT_GT(gain.gain, 0) << seed;
+      ASSERT_LE(gain.gain, findings.outlook.untraced_time) << seed;
+      ++gains;
+    }
+  }
+  EXPECT_GT(gains, 100U);
+}
+
+TEST(Model, ReplayingARandomProgramWithNoEditGivesItsRecordedTimes) {
+  for (unsigned seed = 0; seed < 200; ++seed) {
+    ToyStreams toy = random_program(seed);
     toy.process.arrange();
     const Period period = find_period(toy.process, {.delay = 0});
     WaitGraph graph = build_graph(toy.process, period);

@@ -82,6 +82,29 @@ TEST_F(Recording, CountsEveryCallOfEveryThreadOverManyFunctions) {
   for (const auto& [function, calls] : process.call_counts) ASSERT_EQ(calls, 6U) << function;
 }
 
+TEST_F(Recording, SaysWhichFactsItHolds) {
+  RecordFile file(folder.path(), false);
+  file.append(WorkRecord{.start = 1, .end = 2});
+  EXPECT_EQ(read_back().facts, unsigned{kEventWaitFacts | kSleepFacts | kCallCountFacts});
+  file.append(WorkRecord{.start = 3, .end = 4, .shape = {5, 64, 32, 1}, .hardware_queue = 9});
+  file.append(StreamRecord{{}, 7, 1, StreamFlags::kBlocking, -1});
+  file.append(DeviceRecord{.multiprocessors = 132});
+  const Process process = read_back();
+  const unsigned added = kStreamFlagFacts | kKernelShapeFacts | kHardwareQueueFacts;
+  EXPECT_EQ(process.facts & added, added);
+  EXPECT_EQ(process.work.at(1).shape.blocks, 5);
+  EXPECT_EQ(process.stream(7).priority, -1);
+}
+
+TEST(OlderFormat, Format3IsReadWholeWithoutTheNewerFacts) {
+  const Process process =
+      read_process(std::filesystem::path(SOURCE_FOLDER "/tests/fuzz/format3.records"));
+  EXPECT_EQ(process.format, 3U);
+  EXPECT_FALSE(process.damaged);
+  EXPECT_FALSE(process.work.empty());
+  EXPECT_EQ(process.facts & (kKernelShapeFacts | kHardwareQueueFacts | kCallCountFacts), 0U);
+}
+
 TEST(PoolAddresses, TellWhatAReleaseFrees) {
   PoolAddresses pool;
   const int memory = 0;

@@ -18,6 +18,11 @@ def is_trace(folder: Path) -> bool:
     return any(path.is_file() for name in names for path in folder.glob(name))
 
 
+def holds_gpu(stall: Row) -> bool:
+    """Such a row's times are delays of GPU work, and not of the host."""
+    return bool(stall.get("held") == "GPU")
+
+
 def findings_path(folder: Path) -> Path:
     """The findings have another name where findings.json was not stallmap's to replace."""
     ledger = folder / ".stallmap-written.json"

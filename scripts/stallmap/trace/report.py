@@ -9,7 +9,7 @@ from stallmap.output.folder import output_folder
 from stallmap.output.page import save_page
 from stallmap.output.tables import save_table
 from stallmap.runs import InputError
-from stallmap.trace.findings import Row, findings_path, load_findings
+from stallmap.trace.findings import Row, findings_path, holds_gpu, load_findings
 from stallmap.trace.migration import migrate
 from stallmap.trace.tables import trace_tables
 
@@ -33,7 +33,7 @@ def _write(findings: Row, folder: Path) -> None:
     tables = trace_tables(findings)
     for table in tables.values():
         save_table(table, folder)
-    stalls = findings["stalls"]
+    stalls = [row for row in findings["stalls"] if not holds_gpu(row)]
     text = findings["text"]
     save_page(
         Path(__file__).parent / "page.html",

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from stallmap.output.numbers import format_bytes, format_value
 from stallmap.output.tables import Table
-from stallmap.trace.findings import Row
+from stallmap.trace.findings import Row, holds_gpu
 
 Columns = dict[str, Callable[[Row], str]]
 
@@ -17,6 +17,10 @@ def _size(row: Row) -> str:
     return "" if row["bytes"] is None else format_bytes(row["bytes"])
 
 
+def _lost(row: Row) -> str:
+    return format_time(row["total_us"]) + (" on the GPU" if holds_gpu(row) else "")
+
+
 _COUNT: Columns = {"Count": lambda row: f"{row['count']:,}"}
 _ORIGIN: Columns = {
     "Call": lambda row: row["call"],
@@ -27,7 +31,7 @@ _TABLES: dict[str, tuple[str, Columns]] = {
     "stalls": (
         "Call sites by host time lost",
         {
-            "Lost": lambda row: format_time(row["total_us"]),
+            "Lost": _lost,
             "Gain": lambda row: "" if row.get("gain_us") is None else format_time(row["gain_us"]),
             "Finding": lambda row: row.get("finding") or "",
             "Phase": lambda row: row.get("phase", ""),

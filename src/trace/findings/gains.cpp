@@ -101,6 +101,7 @@ void Analysis::list_sites() {
   for (auto& [key, site] : stalls_) {
     site.calls = site.cause->holds_gpu() ? 0 : calls_[std::get<0>(key)];
     if (!outlook.is_known() || site.cause->holds_gpu()) site.gpu_idle.reset();
+    std::ranges::sort(site.durations.values);  // once, so that each statistic of them is quick
     site.has_unknown_gain = has_unknown_gain(site, outlook);
     if (is_listed(site)) listed_proposals.insert(site.proposal);
   }

@@ -115,9 +115,8 @@ void StreamOrder::follow(const CallRecord& call) {
 }
 
 void StreamOrder::await(const CallRecord& call, HostWait wait, Nanoseconds latest, Edges& edges) {
-  const bool has_stream = call.stream != kUnknownStream;
   if (wait == HostWait::kEvent) link(edges, recorded(call.subject), Reason::kHostWait, latest);
-  if (wait == HostWait::kStream && has_stream) {
+  if (wait == HostWait::kStream && call.stream != kUnknownStream) {
     StreamState& own = stream(call.stream);
     if (synchronizes_ties(own.flags)) {
       link(edges, joined(own.context->blocking), Reason::kLegacyStream, latest);
@@ -128,7 +127,8 @@ void StreamOrder::await(const CallRecord& call, HostWait wait, Nanoseconds lates
   }
   if (wait != HostWait::kDevice) return;
   // Where the record does not name the context, it can be any that ran out of work in time.
-  const ContextOrder* named = has_stream ? stream(call.stream).context : nullptr;
+  const ContextOrder* named =
+      graph_.process.stream(call.stream).context != 0 ? stream(call.stream).context : nullptr;
   for (auto& [id, context] : contexts_) {
     if (named == nullptr || named == &context) {
       link(edges, joined(context.all), Reason::kHostWait, latest);

@@ -41,7 +41,8 @@ std::vector<Change> changes_between(const Findings& old, const Findings& now) {
       Change& change = lines[frame.describe()];
       change.place = frame.describe();
       const Cost cost = (change.*side).value_or(Cost{});
-      change.*side = {cost.lost + lost, std::max(cost.gain, site.finding != 0 ? *site.gain : 0)};
+      change.*side = {cost.lost + (site.cause->holds_gpu() ? 0 : lost),
+                      std::max(cost.gain, site.finding != 0 ? *site.gain : 0)};
     }
   }
   std::vector<Change> changes;
@@ -51,7 +52,7 @@ std::vector<Change> changes_between(const Findings& old, const Findings& now) {
 }
 
 std::string lost_of(const std::optional<Cost>& cost) {
-  return cost ? format_time(cost->lost) : "-";
+  return cost && cost->lost > 0 ? format_time(cost->lost) : "-";
 }
 
 std::string gain_of(const std::optional<Cost>& cost, const Findings& findings) {

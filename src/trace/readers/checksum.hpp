@@ -14,7 +14,11 @@ class Checksum {
   void add(std::span<const char> bytes) {
     for (std::size_t next = 0; next < bytes.size(); next += sizeof state_) {
       std::uint64_t word = 0;
-      std::memcpy(&word, &bytes[next], std::min(sizeof word, bytes.size() - next));
+      if (bytes.size() - next >= sizeof word) [[likely]] {
+        std::memcpy(&word, &bytes[next], sizeof word);  // one load, unlike a copy of any size
+      } else {
+        std::memcpy(&word, &bytes[next], bytes.size() - next);
+      }
       state_ = (state_ ^ word) * 0x9E3779B97F4A7C15;
       state_ ^= state_ >> 32U;
     }
