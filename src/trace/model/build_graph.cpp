@@ -2,6 +2,7 @@
 #include "trace/model/host_threads.hpp"
 #include "trace/model/tracer_cost.hpp"
 #include "trace/model/work_starts.hpp"
+#include "trace/readers/large_vector.hpp"
 
 namespace stallmap::trace {
 namespace {
@@ -11,7 +12,7 @@ namespace {
 class TopologicalOrder {
  public:
   explicit TopologicalOrder(WaitGraph& graph) : graph_(graph), states_(graph.size()) {
-    graph.order.reserve(graph.size());
+    reserve_large(graph.order, graph.size());
     states_[WaitGraph::kOrigin] = State::kListed;
   }
 

@@ -2,6 +2,8 @@
 
 #include <unordered_map>
 
+#include "trace/readers/large_vector.hpp"
+
 namespace stallmap::trace {
 namespace {
 
@@ -22,9 +24,8 @@ WaitGraph::WaitGraph(const Process& recorded, const Period& ranked)
       work(recorded),
       first_work_(static_cast<NodeId>(1 + 2 * recorded.calls.size())),
       first_added_(static_cast<NodeId>(first_work_ + recorded.work.size())) {
-  // Growing would need the memory twice. What is not used is never touched.
-  nodes_.reserve(first_added_ + 2 * recorded.calls.size());
-  edges.reserve(2 * std::size_t{first_added_});
+  reserve_large(nodes_, first_added_ + 2 * recorded.calls.size());
+  reserve_large(edges, 2 * std::size_t{first_added_});
   nodes_.resize(first_added_);
 }
 

@@ -6,7 +6,6 @@
 #include <cmath>
 #include <ostream>
 #include <unordered_map>
-#include <unordered_set>
 
 #include "support/json.hpp"
 #include "trace/output/story.hpp"
@@ -17,9 +16,9 @@ namespace {
 double microseconds(Nanoseconds time) { return static_cast<double>(time) / 1e3; }
 
 /// Passes on the `most` longest finished records, and any that is `needed`.
-template <class Record, class Needed, class Show>
-std::size_t show_longest(const std::vector<Record>& records, std::size_t most, Needed needed,
-                         Show show) {
+template <class Record, class Show>
+std::size_t show_longest(const std::vector<Record>& records, std::size_t most,
+                         const std::vector<bool>& needed, Show show) {
   Nanoseconds shortest = 0;
   if (records.size() > most) {
     std::vector<Nanoseconds> lengths;
@@ -31,7 +30,8 @@ std::size_t show_longest(const std::vector<Record>& records, std::size_t most, N
   }
   std::size_t left_out = 0;
   for (const Record& record : records) {
-    if (needed(record) || (record.end != 0 && record.end - record.start >= shortest)) {
+    if ((!needed.empty() && needed[&record - records.data()]) ||
+        (record.end != 0 && record.end - record.start >= shortest)) {
       show(record);
     } else if (record.end != 0) {
       ++left_out;
@@ -202,19 +202,22 @@ std::size_t Timeline::add(const Process& process, const Symbols& symbols,
   if (++processes_ == 1) start_ = microseconds(std::max(process.started, period.start));
   ProcessWriter writer(*this, process, symbols, period);
   std::unordered_map<const CallRecord*, const RatedStall*> stalled;
-  std::unordered_set<const void*> targets;
+  std::vector<bool> needed_calls(process.calls.size());
+  std::vector<bool> needed_work(process.work.size());
   for (const RatedStall& stall : stalls) {
     stalled[stall.call] = &stall;
-    targets.insert({stall.call, stall.holdup.main, stall.other});
+    needed_calls[stall.call - process.calls.data()] = true;
+    if (stall.other != nullptr) needed_calls[stall.other - process.calls.data()] = true;
+    if (stall.holdup.main != nullptr) needed_work[stall.holdup.main - process.work.data()] = true;
   }
-  const auto needed = [&](const auto& record) { return targets.contains(&record); };
-  std::size_t left_out = show_longest(process.calls, most_others, needed, [&](const auto& call) {
-    const auto stall = stalled.find(&call);
-    writer.call(call, stall == stalled.end() ? nullptr : stall->second);
-  });
-  left_out +=
-      show_longest(process.work, most_others, needed, [&](const auto& work) { writer.work(work); });
-  left_out += show_longest(process.managed, most_others, needed,
+  std::size_t left_out =
+      show_longest(process.calls, most_others, needed_calls, [&](const auto& call) {
+        const auto stall = stalled.find(&call);
+        writer.call(call, stall == stalled.end() ? nullptr : stall->second);
+      });
+  left_out += show_longest(process.work, most_others, needed_work,
+                           [&](const auto& work) { writer.work(work); });
+  left_out += show_longest(process.managed, most_others, {},
                            [&](const auto& record) { writer.managed(record); });
   for (const RatedStall& stall : stalls) {
     if (stall.holdup.main != nullptr) writer.arrow(*stall.call, *stall.holdup.main);

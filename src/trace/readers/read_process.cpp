@@ -9,6 +9,7 @@
 #include "trace/format/limits.hpp"
 #include "trace/readers/checksum.hpp"
 #include "trace/readers/format1_checks.hpp"
+#include "trace/readers/large_vector.hpp"
 #include "trace/readers/process.hpp"
 
 namespace stallmap::trace {
@@ -264,6 +265,15 @@ Process read_process(std::istream& input, Reading reading) {
   process.dropped = header.dropped;
   if (reading == Reading::kHeaderOnly) return process;
 
+  if (reading == Reading::kEverything) {
+    // The file's own word for its size may be damaged.
+    const std::streamoff size = source.input.pubseekoff(0, std::ios::end, std::ios::in);
+    source.input.pubseekpos(static_cast<std::streamoff>(source.offset), std::ios::in);
+    const auto most =
+        static_cast<std::size_t>(std::max<std::streamoff>(size, 0)) / sizeof(CallRecord);
+    reserve_large(process.calls, most);
+    reserve_large(process.work, most);
+  }
   Parser parser(process, reading);
   StretchModel stretches;
   const bool is_format_1 = header.format == 1;

@@ -6,14 +6,16 @@
 #include <utility>
 
 #include "trace/model/work_starts.hpp"
+#include "trace/readers/large_vector.hpp"
 
 namespace stallmap::trace {
 
 Replay::Replay(WaitGraph& graph)
     : graph_(graph),
       first_work_(static_cast<NodeId>(1 + 2 * graph.process.calls.size())),
-      ends_(graph.size()),
       starts_(graph.process.work.size()) {
+  reserve_large(ends_, graph.size());
+  ends_.resize(graph.size());
   find_resources();
 }
 
