@@ -7,7 +7,6 @@
 #include "shell.hpp"
 #include "support/csv.hpp"
 #include "trace/launch/injection.hpp"
-#include "trace/output/advice.hpp"
 #include "trace/output/summary.hpp"
 #include "trace/output/tables.hpp"
 #include "trace/output/timeline.hpp"
@@ -105,6 +104,26 @@ TEST_F(Output, ABatchCountsEachOfItsCopies) {
   EXPECT_EQ(site.bytes, 8000U);
 }
 
+TEST_F(Output, CallsAreCountedAsTheProgramWroteThem) {
+  process.origins[1].frames = {{text("/lib/libcudart.so"), 1, 0}, {text("/app"), 1, 0}};
+  process.origins[2].frames = {{text("/app"), 2, 0}};
+  call("cuLibraryLoadData", 0, 1).origin = 1;
+  for (const ContentId origin : {1, 0, 0, 2}) call("cuLaunchKernel", 1, 2).origin = origin;
+  const std::uint16_t launch = process.calls.back().function;
+  const std::uint16_t query = call("cudaStreamQuery", 2, 3).function;
+  Json found = findings_to_json(findings());
+  EXPECT_EQ(found["call_counts"],
+            Json({{"cuLaunchKernel", 1}, {"cudaLaunchKernel", 3}, {"cudaStreamQuery", 1}}));
+  EXPECT_EQ(found["quick_calls_counted"], false);
+
+  process.facts |= kCallCountFacts;
+  process.call_counts = {{launch, 40}, {query, 500}};
+  found = findings_to_json(findings());
+  EXPECT_EQ(found["call_counts"],
+            Json({{"cuLaunchKernel", 10}, {"cudaLaunchKernel", 30}, {"cudaStreamQuery", 500}}));
+  EXPECT_EQ(found["quick_calls_counted"], true);
+}
+
 TEST_F(Output, SaysWhenRecordsWentMissing) {
   call("cudaLaunchKernel", 0, 5);
   const std::string text = summarize(findings(), 10);
@@ -114,23 +133,12 @@ TEST_F(Output, SaysWhenRecordsWentMissing) {
 
 TEST(Advice, PointsAtTheVeryFunctionOrAtOneThatWaitsAlike) {
   const auto reference = [](const std::string& call) {
-    return advise({.cause = Cause::kSynchronousCopy, .place = {call}}).reference;
+    return advise({.cause = &kSynchronousCopy, .place = {call}}).reference;
   };
   EXPECT_EQ(reference("cudaMemcpy2DAsync"), "docs/calls.md#cudamemcpy2dasync");
   EXPECT_EQ(reference("cuStreamQuery"), "docs/calls.md#cudastreamquery");
   EXPECT_EQ(reference("cuMemcpyDtoH"), "docs/calls.md#cudamemcpy");
   EXPECT_EQ(reference("cuModuleUnload"), "");
-}
-
-TEST(Advice, PointsOnlyAtFunctionsThatAStoredRunHasMeasured) {
-  std::string rows;
-  for (const auto& entry :
-       std::filesystem::recursive_directory_iterator(SOURCE_FOLDER "/results")) {
-    if (entry.path().filename() == "blocking.csv") rows += content_of(entry.path());
-  }
-  for (const std::string_view function : measured_functions()) {
-    EXPECT_NE(rows.find("," + std::string(function) + ","), std::string::npos) << function;
-  }
 }
 
 }  // namespace

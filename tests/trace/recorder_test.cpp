@@ -7,10 +7,12 @@
 #include <fstream>
 #include <thread>
 
-#include "trace/analysis/place.hpp"
 #include "trace/launch/injection.hpp"
+#include "trace/model/place.hpp"
+#include "trace/recorder/call_counter.hpp"
 #include "trace/recorder/nvtx_ranges.hpp"
 #include "trace/recorder/origin.hpp"
+#include "trace/recorder/pool_addresses.hpp"
 
 extern "C" int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t);
 
@@ -61,6 +63,57 @@ TEST_F(Recording, ARetractedRecordLeavesItsPlaceToTheNext) {
   EXPECT_LT(file_size(record_files(folder.path()).at(0)), 200'000U);
 }
 
+TEST_F(Recording, CountsEveryCallOfEveryThreadOverManyFunctions) {
+  constexpr std::uint16_t kFunctions = 600;
+  RecordFile file(folder.path(), false);
+  const auto count = [&] {
+    CallCounter counter;
+    counter.add(file, 1);
+    counter.forget();
+    for (int call = 0; call < 3 * kFunctions; ++call) counter.add(file, call % kFunctions);
+  };
+  {
+    const std::jthread other(count);
+    count();
+  }
+  const Process process = read_back();
+  EXPECT_FALSE(process.damaged);
+  ASSERT_EQ(process.call_counts.size(), kFunctions);
+  for (const auto& [function, calls] : process.call_counts) ASSERT_EQ(calls, 6U) << function;
+}
+
+TEST_F(Recording, SaysWhichFactsItHolds) {
+  RecordFile file(folder.path(), false);
+  file.append(WorkRecord{.start = 1, .end = 2});
+  EXPECT_EQ(read_back().facts, unsigned{kEventWaitFacts | kSleepFacts | kCallCountFacts});
+  file.append(WorkRecord{.start = 3, .end = 4, .shape = {5, 64, 32, 1}, .hardware_queue = 9});
+  file.append(StreamRecord{{}, 7, 1, StreamFlags::kBlocking, -1});
+  file.append(DeviceRecord{.multiprocessors = 132});
+  const Process process = read_back();
+  const unsigned added = kStreamFlagFacts | kKernelShapeFacts | kHardwareQueueFacts;
+  EXPECT_EQ(process.facts & added, added);
+  EXPECT_EQ(process.work.at(1).shape.blocks, 5);
+  EXPECT_EQ(process.stream(7).priority, -1);
+}
+
+TEST(OlderFormat, Format3IsReadWholeWithoutTheNewerFacts) {
+  const Process process =
+      read_process(std::filesystem::path(SOURCE_FOLDER "/tests/fuzz/format3.records"));
+  EXPECT_EQ(process.format, 3U);
+  EXPECT_FALSE(process.damaged);
+  EXPECT_FALSE(process.work.empty());
+  EXPECT_EQ(process.facts & (kKernelShapeFacts | kHardwareQueueFacts | kCallCountFacts), 0U);
+}
+
+TEST(PoolAddresses, TellWhatAReleaseFrees) {
+  PoolAddresses pool;
+  const int memory = 0;
+  pool.add(&memory);
+  EXPECT_EQ(pool.release(nullptr), FreedMemory::kNothing);
+  EXPECT_EQ(pool.release(&memory), FreedMemory::kFromPool);
+  EXPECT_EQ(pool.release(&memory), FreedMemory::kOther);
+}
+
 TEST_F(Recording, SurvivesAKill) {
   const auto die = [&] {
     RecordFile file(folder.path(), false);
@@ -94,7 +147,8 @@ TEST_F(Recording, NamesTheLineThatCalled) {
   const Process process = read_back();
   Addresses addresses;
   collect_addresses(process, addresses);
-  const Symbols symbols = symbols_from_json(symbols_to_json(resolve_symbols(addresses).symbols));
+  write_manifest(folder.path() / kManifestFile, {.symbols = resolve_symbols(addresses).symbols});
+  const Symbols symbols = read_manifest(folder.path() / kManifestFile).symbols;
   const Place place = locate(process, symbols, origin, "cuInit");
   EXPECT_TRUE(place.site.file.ends_with("recorder_test.cpp")) << place.site.describe();
   EXPECT_EQ(place.site.line, static_cast<std::uint64_t>(line));

@@ -6,9 +6,8 @@
 #include <cmath>
 #include <ostream>
 #include <unordered_map>
-#include <unordered_set>
 
-#include "trace/analysis/work_index.hpp"
+#include "support/json.hpp"
 #include "trace/output/story.hpp"
 
 namespace stallmap::trace {
@@ -17,9 +16,9 @@ namespace {
 double microseconds(Nanoseconds time) { return static_cast<double>(time) / 1e3; }
 
 /// Passes on the `most` longest finished records, and any that is `needed`.
-template <class Record, class Needed, class Show>
-std::size_t show_longest(const std::vector<Record>& records, std::size_t most, Needed needed,
-                         Show show) {
+template <class Record, class Show>
+std::size_t show_longest(const std::vector<Record>& records, std::size_t most,
+                         const std::vector<bool>& needed, Show show) {
   Nanoseconds shortest = 0;
   if (records.size() > most) {
     std::vector<Nanoseconds> lengths;
@@ -31,7 +30,8 @@ std::size_t show_longest(const std::vector<Record>& records, std::size_t most, N
   }
   std::size_t left_out = 0;
   for (const Record& record : records) {
-    if (needed(record) || (record.end != 0 && record.end - record.start >= shortest)) {
+    if ((!needed.empty() && needed[&record - records.data()]) ||
+        (record.end != 0 && record.end - record.start >= shortest)) {
       show(record);
     } else if (record.end != 0) {
       ++left_out;
@@ -62,7 +62,7 @@ class Timeline::ProcessWriter {
     }
   }
 
-  void call(const CallRecord& call, const Stall* stall) {
+  void call(const CallRecord& call, const RatedStall* stall) {
     Json details = Json::object();
     if (call.origin != 0) {
       details = {{"place", name_cache_.entry(call).place.site.describe()},
@@ -70,9 +70,9 @@ class Timeline::ProcessWriter {
     }
     std::string name = name_cache_.entry(call).place.call;
     if (stall != nullptr) {
-      name += fmt::format(": {}", name_of(stall->cause));
+      name += fmt::format(": {}", stall->cause->name);
       details["evidence"] = name_of(stall->evidence);
-      details["waiting_us"] = microseconds(stall->waiting);
+      details["waiting_us"] = microseconds(stall->holdup.waiting);
       details["phase"] = name_of(period_.phase_of({call.start, process_.end_of(call)}));
       if (stall->gain) {
         details["gain_us"] = std::round(*stall->gain) / 1e3;
@@ -86,7 +86,7 @@ class Timeline::ProcessWriter {
   }
 
   void work(const WorkRecord& work) {
-    const bool legacy = process_.stream_kind(work.stream) == StreamKind::kLegacy;
+    const bool legacy = process_.stream_flags(work.stream) == StreamFlags::kLegacy;
     work_tracks_[&work] = free_lane(
         fmt::format("GPU {} stream {}{}", work.device, work.stream, legacy ? " (legacy)" : ""),
         {work.start, work.end});
@@ -197,28 +197,31 @@ void Timeline::add_story(const Findings& findings) {
 void Timeline::finish() { out_ << "\n]}\n"; }
 
 std::size_t Timeline::add(const Process& process, const Symbols& symbols,
-                          const std::vector<Stall>& stalls, std::size_t most_others,
+                          const std::vector<RatedStall>& stalls, std::size_t most_others,
                           const Period& period) {
   if (++processes_ == 1) start_ = microseconds(std::max(process.started, period.start));
   ProcessWriter writer(*this, process, symbols, period);
-  std::unordered_map<const CallRecord*, const Stall*> stalled;
-  std::unordered_set<const void*> targets;
-  for (const Stall& stall : stalls) {
+  std::unordered_map<const CallRecord*, const RatedStall*> stalled;
+  std::vector<bool> needed_calls(process.calls.size());
+  std::vector<bool> needed_work(process.work.size());
+  for (const RatedStall& stall : stalls) {
     stalled[stall.call] = &stall;
-    targets.insert({stall.call, stall.awaited, stall.holder});
+    needed_calls[stall.call - process.calls.data()] = true;
+    if (stall.other != nullptr) needed_calls[stall.other - process.calls.data()] = true;
+    if (stall.holdup.main != nullptr) needed_work[stall.holdup.main - process.work.data()] = true;
   }
-  const auto needed = [&](const auto& record) { return targets.contains(&record); };
-  std::size_t left_out = show_longest(process.calls, most_others, needed, [&](const auto& call) {
-    const auto stall = stalled.find(&call);
-    writer.call(call, stall == stalled.end() ? nullptr : stall->second);
-  });
-  left_out +=
-      show_longest(process.work, most_others, needed, [&](const auto& work) { writer.work(work); });
-  left_out += show_longest(process.managed, most_others, needed,
+  std::size_t left_out =
+      show_longest(process.calls, most_others, needed_calls, [&](const auto& call) {
+        const auto stall = stalled.find(&call);
+        writer.call(call, stall == stalled.end() ? nullptr : stall->second);
+      });
+  left_out += show_longest(process.work, most_others, needed_work,
+                           [&](const auto& work) { writer.work(work); });
+  left_out += show_longest(process.managed, most_others, {},
                            [&](const auto& record) { writer.managed(record); });
-  for (const Stall& stall : stalls) {
-    if (stall.awaited != nullptr) writer.arrow(*stall.call, *stall.awaited);
-    if (stall.holder != nullptr) writer.arrow(*stall.call, *stall.holder);
+  for (const RatedStall& stall : stalls) {
+    if (stall.holdup.main != nullptr) writer.arrow(*stall.call, *stall.holdup.main);
+    if (stall.other != nullptr) writer.arrow(*stall.call, *stall.other);
   }
   return left_out;
 }
