@@ -11,6 +11,8 @@ from pathlib import Path
 
 import pytest
 
+from usable_gpu import has_usable_gpu
+
 ROOT = Path(__file__).parents[2]
 BUILD = Path(os.environ.get("STALLMAP_BUILD", ROOT / "build"))
 
@@ -99,7 +101,7 @@ def stallmap(folder):
 
 @pytest.fixture
 def gpu(stallmap):
-    if not Path("/dev/nvidiactl").exists():
+    if not has_usable_gpu():
         pytest.skip("no GPU")
     return stallmap
 

@@ -1,4 +1,4 @@
-"""The probe beside real frameworks. It uses nothing of the checkout, so it can test a wheel too."""
+"""The probe beside real frameworks. With usable_gpu.py beside it, it can test a wheel too."""
 
 import ctypes
 import os
@@ -11,8 +11,9 @@ import pytest
 
 import stallmap
 from stallmap import Waits
+from usable_gpu import has_usable_gpu
 
-pytestmark = pytest.mark.skipif(not Path("/dev/nvidiactl").exists(), reason="no GPU")
+pytestmark = pytest.mark.skipif(not has_usable_gpu(), reason="no GPU")
 
 
 @pytest.fixture

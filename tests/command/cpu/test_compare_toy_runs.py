@@ -69,8 +69,7 @@ def test_the_settling_command_lets_two_drivers_take_turns(toy):
     folders = {}
     for name, version in (("OLD", "580.1"), ("NEW", "595.1")):
         (folder := toy.folder / name).mkdir()
-        (folder / f"libcuda.so.{version}").touch()
-        (folder / "libcuda.so.1").symlink_to(f"libcuda.so.{version}")
+        (folder / "libcuda.so.1").write_text(f"nvidia-application-profiles-{version}-rc")
         folders[f"{name}_DRIVER"] = str(folder)
         speed = "1000" if name == "OLD" else "800"
         toy("run", "sizes", LD_LIBRARY_PATH=str(folder), TOY_SPEED=speed)

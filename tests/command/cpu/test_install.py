@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 from tracing import needs_recorder, python
 
+from usable_gpu import has_usable_gpu
+
 ROOT = Path(__file__).parents[3]
 NO_GPU = "Cannot tell whether the callable waits: there is no GPU"
 
@@ -76,7 +78,7 @@ def test_the_probe_brings_nothing_into_a_program_but_its_entry_points(build, uns
     ],
 )
 def test_the_installed_recorder_finds_cupti_beside_it(prefix, stallmap, place):
-    if Path("/dev/nvidiactl").exists():
+    if has_usable_gpu():
         pytest.skip("the toolkit's CUPTI would serve, and hide which others were found")
     cupti = prefix / place / "libcupti.so.13"
     cupti.parent.mkdir(parents=True)
