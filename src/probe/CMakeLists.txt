@@ -12,6 +12,6 @@ target_include_directories(stallmap_probe INTERFACE ${PROJECT_SOURCE_DIR}/includ
 target_link_libraries(stallmap_probe PRIVATE stallmap_probe_rules)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_link_options(stallmap_probe PRIVATE
-  -static-libstdc++ LINKER:--version-script=${exports},-z,nodelete,--as-needed,--gc-sections)
+  -static-libstdc++ LINKER:--version-script=${exports},-z,nodelete,-z,defs,--as-needed,--gc-sections)
 set_target_properties(stallmap_probe PROPERTIES
   LINK_DEPENDS ${exports} SKIP_BUILD_RPATH ON LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
