@@ -159,7 +159,8 @@ Strings lead_of(const Findings& findings) {
                   findings.has_window ? "window" : "steady state", format_time(outlook.time),
                   findings.processes > 1 ? " summed over the processes" : ""),
       busy_shares_of(outlook), bound_of(outlook),
-      fmt::format("Curing every stall would gain {} of the {} that it would take untraced.",
+      fmt::format("Curing every stall{} would gain {} of the {} that it would take untraced.",
+                  outlook.bound == Bound::kOverlap ? " of the host, with no reordering," : "",
                   with_share(outlook.gain, outlook), format_time(outlook.untraced_time))};
   if (const auto site = std::ranges::find_if(findings.stalls, is_explanation);
       site != findings.stalls.end()) {
