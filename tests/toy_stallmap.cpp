@@ -39,10 +39,11 @@ void measure_sizes(const Case& point, Measurement& results) {
   if (std::to_string(point[bytes]) == setting("TOY_CRASH_AT", "")) std::abort();
   double each = static_cast<double>(point[bytes]) / std::stod(setting("TOY_SPEED", "1000"));
   if (std::to_string(point[bytes]) == setting("TOY_NOISE_AT", "")) {
-    // Seeded by the number of visits so far, so that chance never makes a test's noise quiet.
-    std::ofstream(".visits", std::ios::app) << '.';
-    each *=
-        std::exp2(static_cast<double>(std::mt19937(read_text(".visits").size())() % 1000) / 250);
+    // Seeded by the variant and its visits so far, so that chance never makes the noise quiet.
+    const std::string speed = setting("TOY_SPEED", "1000");
+    std::ofstream(".visits-" + speed, std::ios::app) << '.';
+    std::mt19937 random(std::stoul(speed) + read_text(".visits-" + speed).size());
+    each *= std::exp2(static_cast<double>(random() % 1000) / 250);
   }
   results.set(time_taken, results.sample({.fewest = 7, .most = 7}, [&] {
     if (std::getenv("TOY_SAMPLES") != nullptr) {
