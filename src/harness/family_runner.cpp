@@ -234,8 +234,13 @@ std::vector<Batch> FamilyRunner::plan_further_batches(int process) {
   if (timing_ >= *settling_ends_) return {};
   auto batches =
       schedule_process({plan_.family, uncertain_cases()}, process, random_, visit_counts(true));
-  for (auto& run : runs_) run.store.plan(schema_, count_rows(batches));
-  context_.progress.expect(count_rows(batches) * runs_.size());
+  const std::size_t rows = count_rows(batches);
+  // On top of the plan, which may hold rows that this command was not asked for.
+  for (auto& run : runs_) {
+    Json& planned = run.store.manifest()["families"][schema_.name]["planned_rows"];
+    planned = planned.get<std::size_t>() + rows;
+  }
+  context_.progress.expect(rows * runs_.size());
   return batches;
 }
 

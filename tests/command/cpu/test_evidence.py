@@ -21,6 +21,14 @@ def test_only_an_uncertain_timing_gets_further_processes(toy):
     assert toy.manifest()["finished"]
 
 
+def test_measuring_part_of_a_planned_family_leaves_the_run_unfinished(toy):
+    run = toy("run", "sizes", "--plan-only").strip()
+    toy("run", "sizes", "--set=bytes=1KiB", "--resume", run, **NOISY)
+    manifest = toy.manifest()
+    assert manifest["families"]["sizes"]["planned_rows"] == len(toy.rows("sizes")) + 15
+    assert not manifest["finished"]
+
+
 def test_a_blunt_run_says_so_and_its_command_adds_evidence_to_it(toy):
     said = toy("run", "sizes", "--set=bytes=1KiB,4KiB", "--settle=0", **NOISY)
     assert "judged to 10% on 50% of timings" in said
